@@ -1,0 +1,10 @@
+rasm_sources(sources)
+list(REMOVE_ITEM sources main.cpp)
+add_library(rasm-table-compiler STATIC ${sources})
+target_include_directories(rasm-table-compiler PUBLIC .)
+target_link_libraries(rasm-table-compiler PUBLIC rasm::core tomlplusplus::tomlplusplus)
+
+add_executable(rasm-tables main.cpp)
+target_link_libraries(rasm-tables PRIVATE rasm-table-compiler Boost::program_options)
+
+rasm_add_tests(table_compiler_tests tests rasm-table-compiler)

@@ -1,0 +1,105 @@
+#include "database.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace rasm::tables {
+
+namespace fs = std::filesystem;
+
+Database::Database(std::vector<std::string> folders, std::span<const std::string> chosen)
+    : folders_(std::move(folders)) {
+  for (const Node& file : files("processors")) {
+    file.allow({"generation"});
+    for (const Node& row : file.list("generation")) read_generation(row);
+  }
+  for (const std::string& name : chosen) {
+    chosen_.push_back(find_generation(name));
+    if (chosen_.back() == nullptr)
+      throw Error(fmt::format("unknown generation '{}'{}", name, did_you_mean(name, known_names_)));
+  }
+  read_capabilities();
+}
+
+std::vector<Node> Database::files(std::string_view name) const {
+  std::vector<Node> roots;
+  for (const std::string& folder : folders_) {
+    const fs::path base = fs::path(folder) / name;
+    std::vector<std::string> paths;
+    if (fs::is_directory(base)) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(base))
+        if (entry.path().extension() == ".toml") paths.push_back(entry.path());
+    }
+    if (const std::string single = base.string() + ".toml"; fs::exists(single))
+      paths.push_back(single);
+    std::ranges::sort(paths);
+    for (const std::string& path : paths)
+      roots.push_back(documents_.try_emplace(path, path).first->second.root());
+  }
+  return roots;
+}
+
+const Generation* Database::find_generation(std::string_view name) const {
+  const auto found = std::ranges::find(generations_, name, &Generation::name);
+  return found == generations_.end() ? nullptr : &*found;
+}
+
+void Database::require_known(std::string_view name, const Node& where) const {
+  if (std::ranges::count(known_names_, name) == 0) {
+    where.fail(fmt::format("'{}' is not a generation or a processor{}", name,
+                           did_you_mean(name, known_names_)));
+  }
+}
+
+std::string_view Database::capability(const Node& name) const {
+  if (capabilities_.contains(name.string())) return name.string();
+  std::vector<std::string_view> declared;
+  declared.reserve(capabilities_.size());
+  for (const auto& [known, table] : capabilities_) declared.push_back(known);
+  name.fail(fmt::format("unknown capability '{}'{}", name.string(),
+                        did_you_mean(name.string(), declared)));
+}
+
+void Database::read_generation(const Node& row) {
+  const auto declare = [&](const Node& name) {
+    if (std::ranges::count(known_names_, name.string()) != 0)
+      name.fail(fmt::format("'{}' is defined twice", name.string()));
+    return known_names_.emplace_back(name.string());
+  };
+
+  row.allow({"name", "inherits", "processors"});
+  Generation generation{.name = declare(row["name"])};
+  if (const std::optional<Node> parent = row.find("inherits")) {
+    const Generation* inherited = find_generation(parent->string());
+    if (inherited == nullptr)
+      parent->fail(fmt::format("'{}' is not an earlier generation", parent->string()));
+    generation.lineage = inherited->lineage;
+  }
+  generation.lineage.insert(generation.lineage.begin(), generation.name);
+  for (const Node& processor : row["processors"].elements()) {
+    processor.allow({"name", "about", "elf_machine", "generic", "container", "capabilities"});
+    generation.processors.push_back({declare(processor["name"]), processor});
+  }
+  generations_.push_back(std::move(generation));
+}
+
+void Database::read_capabilities() {
+  for (const Node& file : files("capabilities")) {
+    for (const Node& table : file.members()) {
+      if (!capabilities_.emplace(table.key(), table).second)
+        table.fail(fmt::format("capability '{}' is declared twice", table.key()));
+      for (const Node& member : table.members()) {
+        if (member.key() == "on" || member.key() == "off") {
+          for (const Node& name : member.elements()) require_known(name.string(), name);
+        } else if (member.key() != "about") {
+          if (member.key() != "default") require_known(member.key(), member);
+          member.integer();
+        }
+      }
+    }
+  }
+}
+
+}  // namespace rasm::tables

@@ -1,0 +1,29 @@
+// The kinds of table. Each becomes one C++ file that defines a function of `rasm::generated`.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "database.hpp"
+
+namespace rasm::tables {
+
+/// A capability's value for one processor.
+i64 capability_value(const Node& capability, const Generation& generation,
+                     const ProcessorRow& processor);
+
+/// `text` as a C++ string literal.
+std::string quoted(std::string_view text);
+
+std::string compile_processors(const Database& database);
+
+struct TableKind {
+  std::string_view name;
+  std::string (*compile)(const Database&);
+};
+
+inline constexpr std::array table_kinds{
+    TableKind{"processors", &compile_processors},
+};
+
+}  // namespace rasm::tables

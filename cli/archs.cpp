@@ -1,0 +1,23 @@
+#include <fmt/core.h>
+
+#include "command.hpp"
+#include "rasm/core/registry.hpp"
+
+namespace rasm::cli {
+
+int archs(const Arguments& arguments) {
+  Options options("rasm archs\n\nLists each processor with its plugin, generation and wave sizes.");
+  if (!options.parse(arguments)) return 0;
+
+  const Registry& registry = Registry::standard();
+  for (const Processor* processor : registry.processors()) {
+    const auto if_it_has = [&](std::string_view name) {
+      return processor->find_capability(name).value_or(0) != 0 ? name : "";
+    };
+    fmt::print("{:16} {:8} {:8} {:6} {:6}  {}\n", processor->name, registry.plugin_of(*processor),
+               processor->generation, if_it_has("wave32"), if_it_has("wave64"), processor->about);
+  }
+  return 0;
+}
+
+}  // namespace rasm::cli

@@ -1,0 +1,49 @@
+// What the subcommands share. Each returns its exit status, or throws `Error` (1) or `UsageError`
+// (2).
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rasm/core/diagnostic.hpp"
+
+namespace rasm::cli {
+
+using Arguments = std::vector<std::string>;
+
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A subcommand's options, over Boost.Program_options. A name is "long" or "long,s".
+class Options {
+ public:
+  explicit Options(std::string usage);
+  Options(const Options&) = delete;
+  Options& operator=(const Options&) = delete;
+  ~Options();
+
+  void flag(const char* name, bool& value, const char* help);
+  void value(const char* name, const char* placeholder, std::string& value, const char* help);
+  void values(const char* name, const char* placeholder, Arguments& values, const char* help);
+  /// What is not an option: between `fewest` and `most` file names.
+  void files(Arguments& values, u32 fewest, u32 most);
+
+  /// False if it printed the help instead. `single_dash` also takes `-long`, as LLVM's tools do.
+  bool parse(const Arguments& arguments, bool single_dash = false);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Writes to standard error.
+void report(std::span<const Diagnostic> diagnostics);
+
+int archs(const Arguments& arguments);
+
+}  // namespace rasm::cli

@@ -1,0 +1,50 @@
+#include "rasm/amdgpu/gpu_target.hpp"
+
+#include <mutex>
+
+#include "rasm/core/codec.hpp"
+#include "rasm/core/emulation.hpp"
+
+namespace rasm::amdgpu {
+namespace {
+
+/// Made at first use, so that assembling does not pay for the emulator's start-up.
+template <class Facet>
+class Lazy {
+ public:
+  template <class Make>
+  const Facet& get(const Make& make) {
+    std::call_once(made_, [&] { facet_ = make(); });
+    return *facet_;
+  }
+
+ private:
+  std::once_flag made_;
+  std::unique_ptr<const Facet> facet_;
+};
+
+}  // namespace
+
+struct GpuTarget::Facets {
+  Lazy<Codec> codec;
+  Lazy<Emulation> emulation;
+};
+
+GpuTarget::GpuTarget(const Processor& processor, const TargetOptions& options,
+                     const FamilyTables& tables)
+    : Target(processor, options), tables_(&tables), facets_(std::make_unique<Facets>()) {}
+
+GpuTarget::~GpuTarget() = default;
+
+const Codec& GpuTarget::codec() const {
+  return facets_->codec.get([]() -> std::unique_ptr<Codec> { throw Error("there is no codec"); });
+}
+
+const Emulation& GpuTarget::emulation() const {
+  return facets_->emulation.get(
+      []() -> std::unique_ptr<Emulation> { throw Error("there is no emulation"); });
+}
+
+void GpuTarget::add_operations(OperationSet& /*operations*/) const {}
+
+}  // namespace rasm::amdgpu

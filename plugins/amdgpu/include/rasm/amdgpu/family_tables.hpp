@@ -1,0 +1,30 @@
+// The tables that arch-db's compiler generates into each plugin.
+#pragma once
+
+#include <span>
+
+#include "rasm/core/target.hpp"
+
+namespace rasm::amdgpu {
+
+/// One member for each kind of table.
+struct FamilyTables {
+  std::span<const Processor> processors;
+};
+
+}  // namespace rasm::amdgpu
+
+// Hidden, so that each plugin has its own.
+#pragma GCC visibility push(hidden)
+namespace rasm::generated {
+
+std::span<const Processor> processors();
+
+inline amdgpu::FamilyTables family_tables() {
+  return {
+      .processors = processors(),
+  };
+}
+
+}  // namespace rasm::generated
+#pragma GCC visibility pop

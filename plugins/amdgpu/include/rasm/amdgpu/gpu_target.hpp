@@ -1,0 +1,33 @@
+// The target that every family derives from: table-driven, with hooks for what tables cannot say.
+#pragma once
+
+#include <memory>
+
+#include "rasm/amdgpu/family_tables.hpp"
+#include "rasm/core/target.hpp"
+
+namespace rasm::amdgpu {
+
+class OperationSet;
+
+class GpuTarget : public Target {
+ public:
+  GpuTarget(const Processor& processor, const TargetOptions& options, const FamilyTables& tables);
+  ~GpuTarget() override;
+
+  const FamilyTables& tables() const { return *tables_; }
+
+  const Codec& codec() const override;
+  const Emulation& emulation() const override;
+
+  /// Adds the shared operations. An override calls this first, then adds or replaces its own.
+  virtual void add_operations(OperationSet& operations) const;
+
+ private:
+  struct Facets;
+
+  const FamilyTables* tables_;
+  std::unique_ptr<Facets> facets_;
+};
+
+}  // namespace rasm::amdgpu

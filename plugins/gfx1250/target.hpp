@@ -1,0 +1,15 @@
+// What sets gfx1250 apart from the other families.
+#pragma once
+
+#include "rasm/amdgpu/gpu_target.hpp"
+
+namespace rasm::gfx1250 {
+
+class FamilyTarget final : public amdgpu::GpuTarget {
+ public:
+  using GpuTarget::GpuTarget;
+
+  void add_operations(amdgpu::OperationSet& operations) const override;
+};
+
+}  // namespace rasm::gfx1250

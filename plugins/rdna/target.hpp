@@ -1,0 +1,15 @@
+// What sets RDNA apart from the other families.
+#pragma once
+
+#include "rasm/amdgpu/gpu_target.hpp"
+
+namespace rasm::rdna {
+
+class FamilyTarget final : public amdgpu::GpuTarget {
+ public:
+  using GpuTarget::GpuTarget;
+
+  void add_operations(amdgpu::OperationSet& operations) const override;
+};
+
+}  // namespace rasm::rdna

@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(rasm-test-support STATIC ${sources})
+target_include_directories(rasm-test-support PUBLIC .)
+target_link_libraries(rasm-test-support PUBLIC rasm::rasm)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "RASM_SOURCE=\"${PROJECT_SOURCE_DIR}\";RASM_BUILD=\"${PROJECT_BINARY_DIR}\";RASM_LLVM_TOOLS=\"${RASM_LLVM_TOOLS}\"")
+add_dependencies(rasm-test-support rasm)
+
+rasm_add_tests(differential_tests differential rasm::amdgpu rasm-llvm)
+rasm_add_tests(end_to_end_tests end_to_end)
+
+file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
+if(sources)
+  add_executable(rasm-bench ${sources})
+  target_link_libraries(rasm-bench PRIVATE rasm-test-support rasm::amdgpu benchmark::benchmark_main)
+endif()
