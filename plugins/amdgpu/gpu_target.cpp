@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "rasm/core/codec.hpp"
+#include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
 
 namespace rasm::amdgpu {
@@ -28,6 +29,7 @@ class Lazy {
 struct GpuTarget::Facets {
   Lazy<Codec> codec;
   Lazy<Emulation> emulation;
+  Lazy<Scheduling> scheduling;
 };
 
 GpuTarget::GpuTarget(const Processor& processor, const TargetOptions& options,
@@ -43,6 +45,11 @@ const Codec& GpuTarget::codec() const {
 const Emulation& GpuTarget::emulation() const {
   return facets_->emulation.get(
       []() -> std::unique_ptr<Emulation> { throw Error("there is no emulation"); });
+}
+
+const Scheduling& GpuTarget::scheduling() const {
+  return facets_->scheduling.get(
+      []() -> std::unique_ptr<Scheduling> { throw Error("there is no scheduling"); });
 }
 
 void GpuTarget::add_operations(OperationSet& /*operations*/) const {}

@@ -68,6 +68,7 @@ class Target {
 
   virtual const Codec& codec() const = 0;
   virtual const Emulation& emulation() const = 0;
+  virtual const Scheduling& scheduling() const = 0;
 
  private:
   const Processor* processor_;
