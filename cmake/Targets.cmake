@@ -12,6 +12,8 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 add_compile_options(
   -Wall -Wextra -Wshadow -Wno-missing-designated-field-initializers -Werror
+  # libstdc++ 12 uses a function that it deprecates inside std::stable_sort.
+  -Wno-deprecated-declarations
   -ffunction-sections -fdata-sections -fno-semantic-interposition
   # A fused multiply-add that the GPU instruction does not have would change results.
   -ffp-contract=off -fno-math-errno)

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(rasm-test-support STATIC ${sources})
-target_include_directories(rasm-test-support PUBLIC .)
+target_include_directories(rasm-test-support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/sdk)
 target_link_libraries(rasm-test-support PUBLIC rasm::rasm)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RASM_SOURCE=\"${PROJECT_SOURCE_DIR}\";RASM_BUILD=\"${PROJECT_BINARY_DIR}\";RASM_LLVM_TOOLS=\"${RASM_LLVM_TOOLS}\"")

@@ -18,7 +18,7 @@ std::optional<i64> stated_for(const Node& capability, std::string_view name) {
   return std::nullopt;
 }
 
-const ProcessorRow& container_of(const Database& database, const ProcessorRow& processor) {
+ProcessorRow container_of(const Database& database, const ProcessorRow& processor) {
   const std::optional<Node> name = processor.node.find("container");
   if (!name) return processor;
   for (const Generation& generation : database.generations())
@@ -67,7 +67,7 @@ std::string compile_processors(const Database& database) {
       for (const auto& [name, table] : database.capabilities())
         row.push_back(capability_value(table, *generation, processor));
       values += fmt::format("  {{{}}},\n", fmt::join(row, ", "));
-      const ProcessorRow& container = container_of(database, processor);
+      const ProcessorRow container = container_of(database, processor);
       processors += fmt::format(
           "  {{{}, {}, {}, {}, {}, {:#x}, capabilities, values[{}]}},\n", quoted(processor.name),
           quoted(generation->name), quoted(container.name),

@@ -5,6 +5,19 @@
 #include "rasm/core/codec.hpp"
 
 namespace rasm::amdgpu {
+namespace {
+
+void poll(Wave& wave, const i32& fuel) {
+  wave.status = Wave::Status::polling;
+  wave.fuel -= fuel;
+}
+
+}  // namespace
+
+void emit_poll(Binder& binder) {
+  constexpr i32 jumps_worth = 128;
+  binder.emit<poll>(jumps_worth);
+}
 
 void OperationSet::add(std::string_view row, Bind bind) {
   meanings_[std::string(row)] = {.bind = std::move(bind)};

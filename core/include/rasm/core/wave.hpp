@@ -72,6 +72,7 @@ class Dispatcher {
 
 /// Its vector registers follow it in memory, one aligned row of `lanes` dwords each.
 struct alignas(64) Wave {
+  /// `polling` is `ready`, for a wave that may be waiting for memory to change.
   enum class Status : u8 { ready, polling, waiting, ended };
 
   /// Scalar slots past the architected ones: two that stay zero, two that take writes to `null`,

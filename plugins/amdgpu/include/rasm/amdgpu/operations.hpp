@@ -39,6 +39,9 @@ struct Binding {
   }
 };
 
+/// Marks an instruction on which a wave may be spinning, so that other workgroups get their turn.
+void emit_poll(Binder& binder);
+
 class OperationSet {
  public:
   using Bind = std::function<void(Binding&)>;
