@@ -8,7 +8,7 @@ namespace rasm::amdgpu {
 namespace {
 
 void poll(Wave& wave, const i32& fuel) {
-  wave.status = Wave::Status::polling;
+  wave.polled = true;
   wave.fuel -= fuel;
 }
 

@@ -31,6 +31,8 @@ class Scope {
   virtual Evaluated expression(std::string_view& text, bool stop_at_bar);
   /// Reads a builder's value, `%name` or `%name[i:j]`. Throws `SyntaxError`.
   virtual Operand named_value(std::string_view& text);
+  /// Whether any generation's spelling of a row is taken, as in portable assembly.
+  virtual bool takes_row_names() { return false; }
 };
 
 /// A mistake in a statement. `where` views the offending part of the parsed text.

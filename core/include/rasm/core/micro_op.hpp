@@ -51,7 +51,7 @@ inline const MicroOp* suspend(Wave& wave, Wave::Status status, const MicroOp* ne
 inline const MicroOp* jump(Wave& wave, const Block& block) {
   if (--wave.fuel > 0) [[likely]]
     return block.entry;
-  return suspend(wave, wave.status, block.entry);
+  return suspend(wave, Wave::Status::ready, block.entry);
 }
 
 /// A step is `void step(Wave&, const Args&)`. One that steers the wave is

@@ -72,8 +72,7 @@ class Dispatcher {
 
 /// Its vector registers follow it in memory, one aligned row of `lanes` dwords each.
 struct alignas(64) Wave {
-  /// `polling` is `ready`, for a wave that may be waiting for memory to change.
-  enum class Status : u8 { ready, polling, waiting, ended };
+  enum class Status : u8 { ready, waiting, ended };
 
   /// Scalar slots past the architected ones: two that stay zero, two that take writes to `null`,
   /// and temporaries for the steps of one instruction.
@@ -89,7 +88,8 @@ struct alignas(64) Wave {
   u32 lanes = 0;
   bool all_active = false;
   Status status = Status::ready;
-  i32 fuel = 0;                      ///< Jumps left in this time slice.
+  bool polled = false;  ///< In this time slice it may have been waiting for memory to change.
+  i32 fuel = 0;         ///< Jumps left in this time slice.
   const MicroOp* next = nullptr;     ///< Where to go on, once it has stopped.
   const MicroOp* current = nullptr;  ///< The micro-op that is running.
   const Barrier* awaited = nullptr;  ///< While waiting: until this leaves `awaited_phase`.
