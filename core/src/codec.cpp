@@ -14,6 +14,10 @@ Operand Scope::named_value(std::string_view& text) {
   throw SyntaxError("named values exist only between .kernel and .end_kernel", text.substr(0, 1));
 }
 
+void Scope::warn(const std::string& message, std::string_view where) {
+  throw SyntaxError(message, where);
+}
+
 std::string to_string(const Codec& codec, const Instruction& instruction) {
   std::string text;
   codec.print(instruction, {}, text);

@@ -33,6 +33,8 @@ class Scope {
   virtual Operand named_value(std::string_view& text);
   /// Whether any generation's spelling of a row is taken, as in portable assembly.
   virtual bool takes_row_names() { return false; }
+  /// Reports a loss that LLVM also lets pass with a warning. By default it is a `SyntaxError`.
+  virtual void warn(const std::string& message, std::string_view where);
 };
 
 /// A mistake in a statement. `where` views the offending part of the parsed text.
