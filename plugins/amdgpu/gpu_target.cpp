@@ -54,4 +54,8 @@ const Scheduling& GpuTarget::scheduling() const {
 
 void GpuTarget::add_operations(OperationSet& /*operations*/) const {}
 
+const BufferLayout& GpuTarget::buffer_layout() const {
+  throw Error(std::string(name()) + " has no buffer descriptors");
+}
+
 }  // namespace rasm::amdgpu

@@ -10,6 +10,7 @@ class FamilyTarget final : public amdgpu::GpuTarget {
   using GpuTarget::GpuTarget;
 
   void add_operations(amdgpu::OperationSet& operations) const override;
+  const amdgpu::BufferLayout& buffer_layout() const override;
 };
 
 }  // namespace rasm::gfx1250

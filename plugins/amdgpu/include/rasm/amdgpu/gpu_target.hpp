@@ -9,6 +9,7 @@
 namespace rasm::amdgpu {
 
 class OperationSet;
+struct BufferLayout;
 
 class GpuTarget : public Target {
  public:
@@ -23,6 +24,8 @@ class GpuTarget : public Target {
 
   /// Adds the shared operations. An override calls this first, then adds or replaces its own.
   virtual void add_operations(OperationSet& operations) const;
+  /// Throws `Error` unless the family has buffer instructions and overrides this.
+  virtual const BufferLayout& buffer_layout() const;
 
  private:
   struct Facets;
