@@ -30,6 +30,7 @@ struct GpuTarget::Facets {
   Lazy<Codec> codec;
   Lazy<Emulation> emulation;
   Lazy<Scheduling> scheduling;
+  Lazy<std::vector<MatrixInstruction>> matrices;
 };
 
 GpuTarget::GpuTarget(const Processor& processor, const TargetOptions& options,
@@ -50,6 +51,13 @@ const Emulation& GpuTarget::emulation() const {
 const Scheduling& GpuTarget::scheduling() const {
   return facets_->scheduling.get(
       []() -> std::unique_ptr<Scheduling> { throw Error("there is no scheduling"); });
+}
+
+std::span<const MatrixInstruction> GpuTarget::matrix_instructions() const {
+  return facets_->matrices.get([&] {
+    return std::make_unique<std::vector<MatrixInstruction>>(
+        select_matrix_instructions(*this, tables_->matrices));
+  });
 }
 
 void GpuTarget::add_operations(OperationSet& /*operations*/) const {}

@@ -15,6 +15,7 @@ class Emulation;
 class Lowering;
 class Scheduling;
 struct DescriptorField;
+struct MatrixInstruction;
 
 /// A fact about a processor: a count or size, or 0 or 1 for a feature.
 struct Capability {
@@ -69,6 +70,8 @@ class Target {
   virtual const Codec& codec() const = 0;
   virtual const Emulation& emulation() const = 0;
   virtual const Scheduling& scheduling() const = 0;
+  /// Sorted by opcode, and laid out for its wave size. Empty if it has no matrix cores.
+  virtual std::span<const MatrixInstruction> matrix_instructions() const = 0;
 
  private:
   const Processor* processor_;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "rasm/amdgpu/matrix_tables.hpp"
 #include "rasm/core/target.hpp"
 
 namespace rasm::amdgpu {
@@ -10,6 +11,7 @@ namespace rasm::amdgpu {
 /// One member for each kind of table.
 struct FamilyTables {
   std::span<const Processor> processors;
+  std::span<const MatrixTable> matrices;
 };
 
 }  // namespace rasm::amdgpu
@@ -19,10 +21,12 @@ struct FamilyTables {
 namespace rasm::generated {
 
 std::span<const Processor> processors();
+std::span<const amdgpu::MatrixTable> matrices();
 
 inline amdgpu::FamilyTables family_tables() {
   return {
       .processors = processors(),
+      .matrices = matrices(),
   };
 }
 

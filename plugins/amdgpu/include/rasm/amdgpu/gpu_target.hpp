@@ -21,6 +21,7 @@ class GpuTarget : public Target {
   const Codec& codec() const override;
   const Emulation& emulation() const override;
   const Scheduling& scheduling() const override;
+  std::span<const MatrixInstruction> matrix_instructions() const override;
 
   /// Adds the shared operations. An override calls this first, then adds or replaces its own.
   virtual void add_operations(OperationSet& operations) const;
