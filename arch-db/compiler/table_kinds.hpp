@@ -16,6 +16,7 @@ i64 capability_value(const Node& capability, const Generation& generation,
 std::string quoted(std::string_view text);
 
 std::string compile_processors(const Database& database);
+std::string compile_symbols(const Database& database);
 std::string compile_matrices(const Database& database);
 
 struct TableKind {
@@ -25,6 +26,7 @@ struct TableKind {
 
 inline constexpr std::array table_kinds{
     TableKind{"processors", &compile_processors},
+    TableKind{"symbols", &compile_symbols},
     TableKind{"matrices", &compile_matrices},
 };
 

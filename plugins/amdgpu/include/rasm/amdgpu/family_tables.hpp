@@ -4,6 +4,7 @@
 #include <span>
 
 #include "rasm/amdgpu/matrix_tables.hpp"
+#include "rasm/amdgpu/symbols.hpp"
 #include "rasm/core/target.hpp"
 
 namespace rasm::amdgpu {
@@ -11,6 +12,7 @@ namespace rasm::amdgpu {
 /// One member for each kind of table.
 struct FamilyTables {
   std::span<const Processor> processors;
+  std::span<const SymbolGroup> symbols;
   std::span<const MatrixTable> matrices;
 };
 
@@ -21,11 +23,13 @@ struct FamilyTables {
 namespace rasm::generated {
 
 std::span<const Processor> processors();
+std::span<const amdgpu::SymbolGroup> symbols();
 std::span<const amdgpu::MatrixTable> matrices();
 
 inline amdgpu::FamilyTables family_tables() {
   return {
       .processors = processors(),
+      .symbols = symbols(),
       .matrices = matrices(),
   };
 }
