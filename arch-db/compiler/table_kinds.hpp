@@ -15,6 +15,7 @@ i64 capability_value(const Node& capability, const Generation& generation,
 /// `text` as a C++ string literal.
 std::string quoted(std::string_view text);
 
+std::string compile_descriptor(const Database& database);
 std::string compile_processors(const Database& database);
 std::string compile_symbols(const Database& database);
 std::string compile_matrices(const Database& database);
@@ -25,6 +26,7 @@ struct TableKind {
 };
 
 inline constexpr std::array table_kinds{
+    TableKind{"descriptor", &compile_descriptor},
     TableKind{"processors", &compile_processors},
     TableKind{"symbols", &compile_symbols},
     TableKind{"matrices", &compile_matrices},

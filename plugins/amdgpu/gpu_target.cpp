@@ -43,6 +43,10 @@ const Codec& GpuTarget::codec() const {
   return facets_->codec.get([]() -> std::unique_ptr<Codec> { throw Error("there is no codec"); });
 }
 
+std::span<const DescriptorField> GpuTarget::descriptor_fields() const {
+  return tables_->descriptor_fields(processor().generation);
+}
+
 const Emulation& GpuTarget::emulation() const {
   return facets_->emulation.get(
       []() -> std::unique_ptr<Emulation> { throw Error("there is no emulation"); });

@@ -5,6 +5,7 @@
 
 set(RASM_ARCH_DB ${CMAKE_CURRENT_LIST_DIR}/../../arch-db)
 set(RASM_TABLE_KINDS
+  descriptor
   processors
   symbols
   matrices

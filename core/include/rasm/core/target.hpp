@@ -14,7 +14,6 @@ class Codec;
 class Emulation;
 class Lowering;
 class Scheduling;
-struct DescriptorField;
 struct MatrixInstruction;
 
 /// A fact about a processor: a count or size, or 0 or 1 for a feature.
@@ -34,6 +33,15 @@ struct Processor {
   std::span<const i64> values;               ///< One for each capability.
 
   std::optional<i64> find_capability(std::string_view capability) const;
+};
+
+/// Where a generation keeps one field of the kernel descriptor.
+struct DescriptorField {
+  std::string_view name;  ///< As in its `.amdhsa_` directive, unless it is derived.
+  u16 first_bit = 0;
+  u8 width = 0;
+  u8 initial = 0;
+  bool derived = false;  ///< Worked out by the assembler, with no directive of its own.
 };
 
 /// A target-id feature, such as `xnack`. Code for `any` runs whichever way the device is set.
@@ -68,6 +76,7 @@ class Target {
   bool has(std::string_view name) const { return capability(name) != 0; }
 
   virtual const Codec& codec() const = 0;
+  virtual std::span<const DescriptorField> descriptor_fields() const = 0;
   virtual const Emulation& emulation() const = 0;
   virtual const Scheduling& scheduling() const = 0;
   /// Sorted by opcode, and laid out for its wave size. Empty if it has no matrix cores.

@@ -11,6 +11,7 @@ namespace rasm::amdgpu {
 
 /// One member for each kind of table.
 struct FamilyTables {
+  std::span<const DescriptorField> (*descriptor_fields)(std::string_view generation);
   std::span<const Processor> processors;
   std::span<const SymbolGroup> symbols;
   std::span<const MatrixTable> matrices;
@@ -22,12 +23,14 @@ struct FamilyTables {
 #pragma GCC visibility push(hidden)
 namespace rasm::generated {
 
+std::span<const DescriptorField> descriptor_fields(std::string_view generation);
 std::span<const Processor> processors();
 std::span<const amdgpu::SymbolGroup> symbols();
 std::span<const amdgpu::MatrixTable> matrices();
 
 inline amdgpu::FamilyTables family_tables() {
   return {
+      .descriptor_fields = &descriptor_fields,
       .processors = processors(),
       .symbols = symbols(),
       .matrices = matrices(),

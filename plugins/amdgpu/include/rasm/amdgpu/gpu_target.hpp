@@ -19,6 +19,7 @@ class GpuTarget : public Target {
   const FamilyTables& tables() const { return *tables_; }
 
   const Codec& codec() const override;
+  std::span<const DescriptorField> descriptor_fields() const override;
   const Emulation& emulation() const override;
   const Scheduling& scheduling() const override;
   std::span<const MatrixInstruction> matrix_instructions() const override;
