@@ -20,7 +20,7 @@ endfunction()
 rasm_ask_llvm(RASM_LLVM_TOOLS --bindir)
 rasm_ask_llvm(llvm_includes --includedir)
 rasm_ask_llvm(llvm_archives --link-static --libfiles
-              amdgpuasmparser amdgpudisassembler amdgpudesc amdgpuinfo mcparser debuginfodwarf)
+              amdgpuasmparser amdgpudisassembler amdgpudesc amdgpuinfo mcparser)
 
 add_library(rasm-llvm INTERFACE)
 target_include_directories(rasm-llvm SYSTEM INTERFACE ${llvm_includes})

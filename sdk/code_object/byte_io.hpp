@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "rasm/core/diagnostic.hpp"
 #include "rasm/core/files.hpp"
@@ -31,6 +32,31 @@ T read_record(ByteView bytes, u64 offset, std::string_view what) {
   std::memcpy(&record, slice(bytes, offset, sizeof(T), what).data(), sizeof(T));
   return record;
 }
+
+/// Reads one thing after another.
+class Cursor {
+ public:
+  Cursor(ByteView bytes, std::string_view what, u64 at = 0) : bytes_(bytes), what_(what), at_(at) {}
+
+  ByteView take(u64 size) { return slice(bytes_, std::exchange(at_, at_ + size), size, what_); }
+  template <class T>
+  T next() {
+    return read_record<T>(take(sizeof(T)), 0, what_);
+  }
+  /// Up to a zero byte, which is dropped.
+  std::string_view next_string() {
+    const std::string_view text = as_text(take(as_text(bytes_).find('\0', at_) - at_));
+    take(1);
+    return text;
+  }
+  u64 position() const { return at_; }
+  bool done() const { return at_ >= bytes_.size(); }
+
+ private:
+  ByteView bytes_;
+  std::string_view what_;
+  u64 at_;
+};
 
 template <class T>
 void write_record(Bytes& bytes, u64 offset, const T& record) {

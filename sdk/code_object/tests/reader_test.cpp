@@ -19,7 +19,7 @@ __attribute__((reqd_work_group_size(64, 2, 1)))
 kernel void scale(global float* data, float factor, local int* scratch) {
   data[__builtin_amdgcn_workitem_id_y()] *= factor;
 }
-kernel void count(global uint* out) { *out = *where + __builtin_amdgcn_workgroup_size_x(); }
+kernel void count(global int* out) { *out = *where + __builtin_amdgcn_workgroup_size_x(); }
 )";
 
 const Bytes& compiled() {
@@ -39,12 +39,11 @@ TEST(CodeObjectReader, GivesKernelsWithTheirArguments) {
   EXPECT_EQ(code.symbol_at(scale.entry + 4)->name, "scale");
   EXPECT_EQ(scale.descriptor.workitem_id, 1);
   EXPECT_EQ(scale.metadata->required_workgroup_size, (Dim3{64, 2, 1}));
-  EXPECT_EQ(scale.metadata->arguments.at(1),
-            (KernelArgument{.name = "factor",
-                            .offset = 8,
-                            .size = 4,
-                            .value_kind = "by_value",
-                            .type_name = "float"}));
+  EXPECT_EQ(scale.metadata->arguments.at(1), (KernelArgument{.name = "factor",
+                                                             .offset = 8,
+                                                             .size = 4,
+                                                             .value_kind = "by_value",
+                                                             .type_name = "float"}));
   EXPECT_EQ(scale.metadata->arguments.at(2).address_space, "local");
   EXPECT_TRUE(code.kernel("count").metadata->arguments.at(1).hidden());
 }
@@ -55,11 +54,29 @@ TEST(CodeObjectReader, NamesTheChoicesOfKernel) {
   EXPECT_THAT([&] { code.kernel("scal"); }, ThrowsMessage<Error>(HasSubstr("did you mean scale")));
 }
 
-TEST(CodeObjectReader, FindsSourceLines) {
-  const CodeObject code(compiled());
-  const Kernel& kernel = code.kernel("count");
-  EXPECT_EQ(code.source_location(kernel.entry + kernel.code_bytes - 4).value().line, 8);
-  EXPECT_FALSE(code.source_location(kernel.descriptor_address));
+TEST(CodeObjectReader, FindsTheSourceLinesThatLlvmFinds) {
+  const TemporaryFolder folder;
+  for (const std::string version : {"4", "5"}) {
+    const CodeObject code(lld_shared(
+        llvm_object("gfx942", clang_assembly("gfx942", two_kernels, {"-gdwarf-" + version}),
+                    {"-dwarf-version=" + version})));
+    std::string addresses;
+    std::string ours;
+    for (const Kernel& kernel : code.kernels()) {
+      for (u64 address = kernel.entry; address < kernel.entry + kernel.code_bytes; address += 4) {
+        const std::optional<Location> found = code.source_location(address);
+        if (!found) continue;
+        addresses += fmt::format("{}\n", address);
+        ours += fmt::format("{}:{}:{}\n\n", found->file.substr(found->file.rfind('/') + 1),
+                            found->line, found->column);
+      }
+    }
+    EXPECT_THAT(ours, HasSubstr("<stdin>:8:"));
+    EXPECT_EQ(ours, output_of({llvm_tool("llvm-symbolizer"), "--no-inlines", "--functions=none",
+                               "--basenames", "-e", folder.write("code", as_text(code.bytes()))},
+                              addresses));
+    EXPECT_FALSE(code.source_location(code.kernels()[0].descriptor_address));
+  }
 }
 
 TEST(CodeObjectReader, RelocatesTheImage) {
@@ -98,12 +115,12 @@ TEST(CodeObjectReader, ReadsOrRefusesDamagedFiles) {
 
 /// A kernel with one more directive.
 CodeObject kernel_with(const Target& target, std::string_view directive) {
-  return CodeObject(lld_shared(llvm_object(
-      target.name(),
-      fmt::format("k: s_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 41\n"
-                  ".amdhsa_next_free_sgpr 30\n{}\n{}\n.end_amdhsa_kernel\n",
-                  target.has("unified_register_file") ? ".amdhsa_accum_offset 20" : "",
-                  directive))));
+  return CodeObject(lld_shared(
+      llvm_object(target.name(),
+                  fmt::format("k: s_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 41\n"
+                              ".amdhsa_next_free_sgpr 30\n{}\n{}\n.end_amdhsa_kernel\n",
+                              target.has("unified_register_file") ? ".amdhsa_accum_offset 20" : "",
+                              directive))));
 }
 
 PackedDescriptor stored_descriptor(const CodeObject& code) {
@@ -129,7 +146,8 @@ TEST(Descriptors, HaveEachFieldWhereLlvmPutsIt) {
       }
       const PackedDescriptor stored = stored_descriptor(kernel_with(target, directives));
       EXPECT_FALSE(stored.has_stray_bits()) << name;
-      for (const auto& [field, value] : values) EXPECT_EQ(stored.get(field), value) << name << field;
+      for (const auto& [field, value] : values)
+        EXPECT_EQ(stored.get(field), value) << name << field;
     }
   }
 }
@@ -139,14 +157,14 @@ TEST(Descriptors, ArePackedAsLlvmPacksThem) {
     const Target& target = find_target(name);
     const CodeObject code =
         kernel_with(target, ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_kernarg_size 24");
-    const PackedDescriptor ours(target,
-                                KernelDescriptor{.kernarg_bytes = 24,
-                                                 .entry_offset = code.kernel().descriptor.entry_offset,
-                                                 .vgprs = 41,
-                                                 .sgprs = 36,
-                                                 .accum_offset = 20,
-                                                 .kernarg_segment_ptr = true,
-                                                 .workgroup_id = {true}});
+    const PackedDescriptor ours(
+        target, KernelDescriptor{.kernarg_bytes = 24,
+                                 .entry_offset = code.kernel().descriptor.entry_offset,
+                                 .vgprs = 41,
+                                 .sgprs = 36,
+                                 .accum_offset = 20,
+                                 .kernarg_segment_ptr = true,
+                                 .workgroup_id = {true}});
     EXPECT_THAT(ours.bytes(), ::testing::ElementsAreArray(stored_descriptor(code).bytes())) << name;
     EXPECT_EQ(ours.unpack(), code.kernel().descriptor) << name;
   }
