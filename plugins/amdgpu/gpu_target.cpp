@@ -5,6 +5,7 @@
 #include "rasm/core/codec.hpp"
 #include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
+#include "rasm/core/lowering.hpp"
 
 namespace rasm::amdgpu {
 namespace {
@@ -30,6 +31,7 @@ struct GpuTarget::Facets {
   Lazy<Codec> codec;
   Lazy<Emulation> emulation;
   Lazy<Scheduling> scheduling;
+  Lazy<Lowering> lowering;
   Lazy<std::vector<MatrixInstruction>> matrices;
 };
 
@@ -56,6 +58,12 @@ const Scheduling& GpuTarget::scheduling() const {
   return facets_->scheduling.get(
       []() -> std::unique_ptr<Scheduling> { throw Error("there is no scheduling"); });
 }
+
+const Lowering& GpuTarget::lowering() const {
+  return facets_->lowering.get([&] { return make_lowering(); });
+}
+
+std::unique_ptr<Lowering> GpuTarget::make_lowering() const { throw Error("there is no lowering"); }
 
 std::span<const MatrixInstruction> GpuTarget::matrix_instructions() const {
   return facets_->matrices.get([&] {

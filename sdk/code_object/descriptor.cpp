@@ -85,6 +85,7 @@ PackedDescriptor::PackedDescriptor(const Target& target, const KernelDescriptor&
                  to_granules(descriptor.accum_offset, accum_offset_granule));
   set_if_present("dx10_clamp", descriptor.dx10_clamp);
   set_if_present("ieee_mode", descriptor.ieee_mode);
+  set_if_present("workgroup_processor_mode", descriptor.workgroup_processor_mode);
 }
 
 KernelDescriptor PackedDescriptor::unpack() const {
@@ -100,6 +101,7 @@ KernelDescriptor PackedDescriptor::unpack() const {
   descriptor.named_barriers = get("named_barrier_count").value_or(0) * barrier_granule;
   descriptor.dx10_clamp = get("dx10_clamp") != 0U;
   descriptor.ieee_mode = get("ieee_mode") != 0U;
+  descriptor.workgroup_processor_mode = get("workgroup_processor_mode") != 0U;
   return descriptor;
 }
 

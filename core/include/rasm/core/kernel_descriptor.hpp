@@ -19,6 +19,7 @@ struct KernelDescriptor {
   u32 accum_offset = 0;  ///< Where `a0` is in a unified file; 0 elsewhere.
   u32 named_barriers = 0;
   bool dynamic_stack = false;
+  bool workgroup_processor_mode = true;  ///< A workgroup may span two compute units, on RDNA.
 
   // User SGPRs, in the order in which they are loaded.
   bool private_segment_buffer = false;

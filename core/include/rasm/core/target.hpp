@@ -79,6 +79,7 @@ class Target {
   virtual std::span<const DescriptorField> descriptor_fields() const = 0;
   virtual const Emulation& emulation() const = 0;
   virtual const Scheduling& scheduling() const = 0;
+  virtual const Lowering& lowering() const = 0;
   /// Sorted by opcode, and laid out for its wave size. Empty if it has no matrix cores.
   virtual std::span<const MatrixInstruction> matrix_instructions() const = 0;
 

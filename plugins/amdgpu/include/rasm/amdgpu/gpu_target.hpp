@@ -22,12 +22,15 @@ class GpuTarget : public Target {
   std::span<const DescriptorField> descriptor_fields() const override;
   const Emulation& emulation() const override;
   const Scheduling& scheduling() const override;
+  const Lowering& lowering() const override;
   std::span<const MatrixInstruction> matrix_instructions() const override;
 
   /// Adds the shared operations. An override calls this first, then adds or replaces its own.
   virtual void add_operations(OperationSet& operations) const;
   /// Throws `Error` unless the family has buffer instructions and overrides this.
   virtual const BufferLayout& buffer_layout() const;
+  /// The shared lowering, unless the family derives its own from `GpuLowering`.
+  virtual std::unique_ptr<Lowering> make_lowering() const;
 
  private:
   struct Facets;
