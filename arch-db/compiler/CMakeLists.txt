@@ -1,7 +1,7 @@
 rasm_sources(sources)
 list(REMOVE_ITEM sources main.cpp)
 add_library(rasm-table-compiler STATIC ${sources})
-target_include_directories(rasm-table-compiler PUBLIC .)
+target_include_directories(rasm-table-compiler PUBLIC . ${PROJECT_SOURCE_DIR}/plugins/amdgpu/include)
 target_link_libraries(rasm-table-compiler PUBLIC rasm::core tomlplusplus::tomlplusplus)
 
 add_executable(rasm-tables main.cpp)

@@ -16,6 +16,7 @@ i64 capability_value(const Node& capability, const Generation& generation,
 std::string quoted(std::string_view text);
 
 std::string compile_descriptor(const Database& database);
+std::string compile_instructions(const Database& database);
 std::string compile_processors(const Database& database);
 std::string compile_symbols(const Database& database);
 std::string compile_matrices(const Database& database);
@@ -27,6 +28,7 @@ struct TableKind {
 
 inline constexpr std::array table_kinds{
     TableKind{"descriptor", &compile_descriptor},
+    TableKind{"instructions", &compile_instructions},
     TableKind{"processors", &compile_processors},
     TableKind{"symbols", &compile_symbols},
     TableKind{"matrices", &compile_matrices},

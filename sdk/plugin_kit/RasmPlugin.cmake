@@ -6,6 +6,7 @@
 set(RASM_ARCH_DB ${CMAKE_CURRENT_LIST_DIR}/../../arch-db)
 set(RASM_TABLE_KINDS
   descriptor
+  instructions
   processors
   symbols
   matrices

@@ -16,6 +16,7 @@ inline constexpr u32 zero = 128;  ///< Then 1 to 64, then -1 to -16.
 inline constexpr u32 last_integer = 208;
 inline constexpr u32 first_float = 240;  ///< ±0.5, ±1, ±2, ±4 and 1/(2π).
 inline constexpr u32 last_float = 248;
+inline constexpr u32 scc = 253;
 inline constexpr u32 lds_direct = 254;
 inline constexpr u32 wide_literal = 254;  ///< For an expression it is in `Operand::value`.
 inline constexpr u32 literal = 255;

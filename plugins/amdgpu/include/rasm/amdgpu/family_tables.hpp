@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "rasm/amdgpu/instruction_tables.hpp"
 #include "rasm/amdgpu/matrix_tables.hpp"
 #include "rasm/amdgpu/symbols.hpp"
 #include "rasm/core/target.hpp"
@@ -12,6 +13,7 @@ namespace rasm::amdgpu {
 /// One member for each kind of table.
 struct FamilyTables {
   std::span<const DescriptorField> (*descriptor_fields)(std::string_view generation);
+  InstructionTables instructions;
   std::span<const Processor> processors;
   std::span<const SymbolGroup> symbols;
   std::span<const MatrixTable> matrices;
@@ -24,6 +26,7 @@ struct FamilyTables {
 namespace rasm::generated {
 
 std::span<const DescriptorField> descriptor_fields(std::string_view generation);
+amdgpu::InstructionTables instructions();
 std::span<const Processor> processors();
 std::span<const amdgpu::SymbolGroup> symbols();
 std::span<const amdgpu::MatrixTable> matrices();
@@ -31,6 +34,7 @@ std::span<const amdgpu::MatrixTable> matrices();
 inline amdgpu::FamilyTables family_tables() {
   return {
       .descriptor_fields = &descriptor_fields,
+      .instructions = instructions(),
       .processors = processors(),
       .symbols = symbols(),
       .matrices = matrices(),

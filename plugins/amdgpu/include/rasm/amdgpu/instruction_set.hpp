@@ -73,6 +73,8 @@ class InstructionSet {
   Decoded decode(std::span<const u32> words, Instruction& instruction) const;
 
  private:
+  /// Throws `Error` if there is none.
+  const Variant& variant(Opcode opcode, u8 form, bool second) const;
   static u32 varying_dwords(const OperandSpec& spec, u32 most, const Instruction& instruction);
 
   const InstructionTables* tables_;

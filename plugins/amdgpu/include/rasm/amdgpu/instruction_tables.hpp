@@ -98,6 +98,7 @@ struct OperandSpec {
     omitted = 4,     ///< When absent it is left out of the text, and not written `off`.
     unwritten = 8,   ///< Never in the text (the vcc of `v_dual_cndmask_b32`).
     is_signed = 16,  ///< Of an immediate.
+    hex = 32,        ///< A `number` that is printed in hexadecimal.
   };
 
   u8 slot = 0;  ///< 0 and 1 are `dst`, 2 to 7 are `src`; see `operand_in`.
@@ -175,7 +176,7 @@ struct Layout {
 
 struct Variant {
   enum Flag : u8 {
-    suffixed = 1,  ///< Printed with `_e32` or `_e64`. DPP and SDWA always have their suffixes.
+    suffixed = 1,  ///< Printed with its form's suffix, such as `_e32`.
     wave32_only = 2,
   };
 
@@ -213,6 +214,7 @@ struct Row {
     writes_exec = 1U << 12,
     reads_m0 = 1U << 13,
     writes_m0 = 1U << 14,
+    writes_source = 1U << 15,  ///< `src[0]` is also a result, as in `v_swap_b32`.
   };
 
   Name name;
