@@ -8,8 +8,6 @@
 namespace rasm::amdgpu {
 namespace {
 
-RASM_LANE u32 move(u32 value) { return value; }
-
 /// `(x & keep) ^ flip` on the last dword of an operand; a dword before it is copied.
 struct SignChange {
   RegisterOffset to;
@@ -99,11 +97,12 @@ MicroOp::Handler choose_handler(const LaneKernel& kernel, const LaneArguments& a
   const bool flush = mode.flushes_inputs<f32>();
   const bool others =
       is_other_float(kernel.result) || std::ranges::any_of(kernel.sources, is_other_float);
-  if (kernel.tuned == nullptr || args.uniform >= 8 || flush != mode.flushes_results<f32>() ||
+  if (kernel.tuned == nullptr || (kernel.source_count == 4 && args.uniform < 8) ||
+      flush != mode.flushes_results<f32>() ||
       (others && (mode.flushes_inputs<f64>() || mode.flushes_results<f64>())))
     return kernel.general;
   const MicroOp::Handler tuned =
-      (*kernel.tuned)[LaneKernel::tuned_index(flush, lanes, args.uniform)];
+      (*kernel.tuned)[LaneKernel::tuned_index(flush, lanes, args.uniform % 8)];
   return tuned != nullptr ? tuned : kernel.general;
 }
 
@@ -138,10 +137,6 @@ void emit_call(Binder& binder, const LaneCall& call) {
     if (call.keeps_other_half) args.halves |= LaneArguments::keeps_other_half;
   }
   binder.emit(choose_handler(kernel, args, binder.layout.lanes), args);
-}
-
-void emit_move(Binder& binder, const Operand& to, const Operand& from) {
-  emit_call(binder, {.kernel = tuned_lanewise<move>().kernel, .result = to, .sources = {from}});
 }
 
 Operand emit_snapshot(Binder& binder, const Operand& operand) {

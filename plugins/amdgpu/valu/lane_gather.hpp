@@ -33,4 +33,9 @@ RASM_LANE void gather_row(u32* __restrict to, const u32* from, const u32* index)
   }
 }
 
+/// Writes the lanes of one row that `enabled` has all ones for.
+RASM_LANE void blend_row(u32* to, const u32* from, const u32* enabled) {
+  detail::blend<row_lanes>(to, from, enabled, ~0U, 0);
+}
+
 }  // namespace rasm::amdgpu

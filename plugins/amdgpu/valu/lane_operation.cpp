@@ -77,6 +77,10 @@ FloatMode mode_for(const LaneOperation& operation, const Binding& binding) {
     mode = mode.with(mode::denorm_32, 0).with(mode::denorm_16_64, 0);
   if (operation.has(LaneOperation::keeps_denormals))
     mode = mode.with(mode::denorm_32, 3).with(mode::denorm_16_64, 3);
+  if (operation.has(LaneOperation::keeps_denormal_inputs)) {
+    mode = mode.with(mode::denorm_32, mode.flushes_results<f32>() ? 1 : 3)
+               .with(mode::denorm_16_64, mode.flushes_results<f64>() ? 1 : 3);
+  }
   if (operation.has(LaneOperation::rounds_to_nearest))
     mode = mode.with(mode::round_32, 0).with(mode::round_16_64, 0);
   return mode;
@@ -125,6 +129,7 @@ LaneCall make_call(const LaneOperation& operation, const Binding& binding, bool 
   }
   for (u32 slot = 0; slot < kernel.source_count; ++slot)
     call.sources[slot] = selected(instruction.src[slot], kernel.sources[slot], slot);
+  if (call.result.has(Operand::high)) call.keeps_other_half = true;
   if (operation.has(LaneOperation::accumulates))
     call.sources[kernel.source_count - 1] = call.result;
   return call;

@@ -26,8 +26,8 @@ struct Flagged {
   bool flag;
 };
 
-/// A float result whose NaN the function has chosen itself.
-template <Float T>
+/// A float result that is final: its NaN is not replaced, and its denormal not flushed.
+template <class T>
 struct Chosen {
   T value;
 };
@@ -132,7 +132,7 @@ struct Lane<Function, Result(Sources...)> {
 
   template <class Computed>
   RASM_LANE static Result output(FloatMode mode, const Computed& computed) {
-    if constexpr (!Float<Value>) {
+    if constexpr (!Float<Value> || std::same_as<Result, Chosen<Value>>) {
       return static_cast<Result>(computed);
     } else if constexpr (std::same_as<Computed, Result>) {
       return replaced(computed, flushed(value_of(computed), mode.flushes_results<Value>()));

@@ -146,6 +146,15 @@ struct alignas(64) Spread {
 const u32* spread_source(const Wave& wave, const LaneArguments& args, u32 slot, u32 dwords,
                          Spread& spread);
 
+/// Moves `values` up by `shift`, and writes the bits of `field` in the active lanes.
+template <u32 Count>
+RASM_LANE void blend(u32* __restrict row, const u32* __restrict values,
+                     const u32* __restrict active, u32 field, u32 shift) {
+  RASM_ALL_AT_ONCE(Count)
+  for (std::size_t lane = 0; lane < Count; ++lane)
+    row[lane] ^= (row[lane] ^ values[lane] << shift) & active[lane] & field;
+}
+
 template <auto Function, class Signature>
 struct LaneLoop;
 
@@ -165,6 +174,7 @@ struct LaneLoop<Function, Result(Sources...)> {
   }
 
   /// For one case, in straight-line code. It leaves the rare wave with a NaN to `general`.
+  /// A fourth source is always uniform.
   template <u32 Lanes, u32 Uniform, bool Flush>
   static const MicroOp* tuned(Wave& wave, const MicroOp* op) {
     if (run_tuned<Lanes, Uniform, Flush>(wave, op->args<LaneArguments>(), Slots{})) [[likely]]
@@ -213,7 +223,8 @@ struct LaneLoop<Function, Result(Sources...)> {
       for (std::size_t lane = 0; lane < Lanes; ++lane)
         keep(OneLane::arithmetic(mode, sources[lane]...), results, lane);
     };
-    run(known_source<Sources, Lanes, (Uniform >> Slot & 1) != 0>(wave, args, Slot, mask)...);
+    run(known_source < Sources, Lanes,
+        (Uniform >> Slot & 1) != 0 || Slot == 3 > (wave, args, Slot, mask)...);
     if constexpr (OneLane::has_host_nans) {
       if (any_nan(results)) return false;
     }
@@ -292,14 +303,6 @@ struct LaneLoop<Function, Result(Sources...)> {
     u32* row = wave.at(args.result * 4) + first;
     for (u32 part = 0; part < dwords_of<Value>; ++part, row += lanes)
       blend<Count>(row, results.rows[part], wave.lane_mask.data() + first, field, shift);
-  }
-
-  template <u32 Count>
-  RASM_LANE static void blend(u32* __restrict row, const u32* __restrict values,
-                              const u32* __restrict active, u32 field, u32 shift) {
-    RASM_ALL_AT_ONCE(Count)
-    for (std::size_t lane = 0; lane < Count; ++lane)
-      row[lane] ^= (row[lane] ^ values[lane] << shift) & active[lane] & field;
   }
 
   /// The whole mask is written, with zero for inactive lanes.

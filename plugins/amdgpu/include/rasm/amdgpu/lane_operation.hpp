@@ -59,6 +59,7 @@ struct LaneOperation {
     zeroes_upper_half = 256,  ///< A 16-bit result does not keep the rest of its register.
     /// Runs twice, for the two halves of registers or of pairs, as `op_sel` and `op_sel_hi` say.
     packed = 512,
+    keeps_denormal_inputs = 1024,  ///< Results still follow MODE.
   };
 
   const LaneKernel* kernel = nullptr;
