@@ -45,5 +45,6 @@ class Options {
 void report(std::span<const Diagnostic> diagnostics);
 
 int archs(const Arguments& arguments);
+int run(const Arguments& arguments);
 
 }  // namespace rasm::cli

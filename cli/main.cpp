@@ -16,6 +16,7 @@ struct Command {
 };
 
 constexpr std::array commands{
+    Command{"run", &run, "run a kernel on the emulator"},
     Command{"archs", &archs, "list the processors"},
 };
 

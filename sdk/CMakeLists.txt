@@ -5,7 +5,8 @@ set_target_properties(rasm-sdk PROPERTIES OUTPUT_NAME rasm)
 target_include_directories(rasm-sdk
   PUBLIC analysis/include assembler/include builder/include code_object/include emulator/include
   PRIVATE .)
-target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::headers Threads::Threads)
+target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::headers
+                      nlohmann_json::nlohmann_json Threads::Threads)
 target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -2,10 +2,12 @@
 
 #include <mutex>
 
+#include "emulation/gpu_emulation.hpp"
 #include "rasm/core/codec.hpp"
 #include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/lowering.hpp"
+#include "scalar/scalar.hpp"
 
 namespace rasm::amdgpu {
 namespace {
@@ -50,8 +52,7 @@ std::span<const DescriptorField> GpuTarget::descriptor_fields() const {
 }
 
 const Emulation& GpuTarget::emulation() const {
-  return facets_->emulation.get(
-      []() -> std::unique_ptr<Emulation> { throw Error("there is no emulation"); });
+  return facets_->emulation.get([&] { return make_emulation(*this); });
 }
 
 const Scheduling& GpuTarget::scheduling() const {
@@ -72,7 +73,13 @@ std::span<const MatrixInstruction> GpuTarget::matrix_instructions() const {
   });
 }
 
-void GpuTarget::add_operations(OperationSet& /*operations*/) const {}
+void GpuTarget::add_operations(OperationSet& operations) const {
+  add_scalar_alu(operations);
+  add_scalar_float(operations);
+  add_control_flow(operations);
+  add_barriers(operations);
+  add_wave_state(operations);
+}
 
 const BufferLayout& GpuTarget::buffer_layout() const {
   throw Error(std::string(name()) + " has no buffer descriptors");

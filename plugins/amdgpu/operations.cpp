@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "rasm/core/codec.hpp"
+#include "rasm/amdgpu/instruction_set.hpp"
 
 namespace rasm::amdgpu {
 namespace {
@@ -27,25 +27,37 @@ void OperationSet::refuse(std::string_view row, std::string_view reason) {
   meanings_[std::string(row)] = {.refusal = reason};
 }
 
-bool OperationSet::implements(std::string_view row) const {
-  const auto found = meanings_.find(row);
-  return found != meanings_.end() && found->second.bind;
+std::string_view OperationSet::operation(Opcode opcode) const {
+  return instructions_->text(instructions_->row(opcode).operation);
 }
 
-std::string_view OperationSet::refusal(std::string_view row) const {
+const OperationSet::Meaning& OperationSet::find(std::string_view row) const {
+  static const Meaning none;
   const auto found = meanings_.find(row);
-  return found == meanings_.end() ? "" : found->second.refusal;
+  return found == meanings_.end() ? none : found->second;
+}
+
+bool OperationSet::implements(Opcode opcode) const {
+  return find(operation(opcode)).bind != nullptr;
+}
+
+std::string_view OperationSet::refusal(Opcode opcode) const {
+  return find(operation(opcode)).refusal;
 }
 
 void OperationSet::bind(Binding& binding) const {
-  const Codec& codec = binding.target.codec();
-  const Opcode opcode = binding.instruction.opcode;
-  const auto found = meanings_.find(codec.name(opcode));
-  if (found == meanings_.end())
-    throw Error(fmt::format("{} is not implemented in the emulator", codec.mnemonic(opcode)));
-  if (!found->second.bind)
-    throw Error(fmt::format("{} cannot run: {}", codec.mnemonic(opcode), found->second.refusal));
-  found->second.bind(binding);
+  bind(binding, operation(binding.instruction.opcode));
+}
+
+void OperationSet::bind(Binding& binding, std::string_view row) const {
+  const Meaning& meaning = find(row);
+  if (!meaning.bind) {
+    const std::string_view mnemonic = instructions_->spelling(binding.instruction.opcode);
+    throw Error(meaning.refusal.empty()
+                    ? fmt::format("{} is not implemented in the emulator", mnemonic)
+                    : fmt::format("{} cannot run: {}", mnemonic, meaning.refusal));
+  }
+  meaning.bind(binding);
 }
 
 }  // namespace rasm::amdgpu

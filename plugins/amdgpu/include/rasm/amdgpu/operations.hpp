@@ -11,7 +11,11 @@
 
 namespace rasm::amdgpu {
 
+class InstructionSet;
 class OperationSet;
+
+/// For a step that needs only the wave.
+struct NoArguments {};
 
 /// A scalar register or a constant, read without a branch: one of the two parts is always zero.
 template <class T = u32>
@@ -46,16 +50,25 @@ class OperationSet {
  public:
   using Bind = std::function<void(Binding&)>;
 
+  /// The name under which to add the meaning of any two instructions issued as a pair.
+  static constexpr std::string_view pair = "pair";
+
+  explicit OperationSet(const InstructionSet& instructions) : instructions_(&instructions) {}
+
+  const InstructionSet& instructions() const { return *instructions_; }
+
   /// A later meaning replaces an earlier one. Rows that the target lacks do no harm.
   void add(std::string_view row, Bind bind);
   /// For what a compute kernel cannot use: privileged, trap-handler and graphics instructions.
   void refuse(std::string_view row, std::string_view reason);
 
-  bool implements(std::string_view row) const;
-  std::string_view refusal(std::string_view row) const;
+  bool implements(Opcode opcode) const;
+  std::string_view refusal(Opcode opcode) const;
 
   /// Runs the meaning of `binding.instruction.opcode`. Throws `Error` if there is none.
   void bind(Binding& binding) const;
+  /// Runs another row's meaning on the instruction.
+  void bind(Binding& binding, std::string_view row) const;
 
  private:
   struct Meaning {
@@ -63,6 +76,10 @@ class OperationSet {
     std::string_view refusal;
   };
 
+  std::string_view operation(Opcode opcode) const;
+  const Meaning& find(std::string_view row) const;
+
+  const InstructionSet* instructions_;
   std::map<std::string, Meaning, std::less<>> meanings_;
 };
 

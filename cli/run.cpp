@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "rasm/assembler/load.hpp"
+#include "rasm/emulator/arguments.hpp"
+#include "run_options.hpp"
+
+namespace rasm::cli {
+namespace {
+
+/// Shows a long run's progress on a terminal, and turns the first Ctrl-C into a report.
+class Attendant {
+ public:
+  explicit Attendant(RunOptions& options) {
+    options.cancel = &interrupted;
+    std::signal(SIGINT, [](int) {
+      interrupted = true;
+      std::signal(SIGINT, SIG_DFL);
+    });
+    if (::isatty(STDERR_FILENO) == 0) return;
+    options.progress = [this](u64 started, u64 total) {
+      shown_ = true;
+      fmt::print(stderr, "\r\x1b[Kworkgroup {} of {} ({}%)", started, total,
+                 static_cast<u32>(100.0 * static_cast<f64>(started) / static_cast<f64>(total)));
+    };
+  }
+
+  Attendant(const Attendant&) = delete;
+  Attendant& operator=(const Attendant&) = delete;
+
+  ~Attendant() {
+    std::signal(SIGINT, SIG_DFL);
+    if (shown_) std::fputs("\r\x1b[K", stderr);
+  }
+
+ private:
+  static inline std::atomic<bool> interrupted = false;
+  std::atomic<bool> shown_ = false;
+};
+
+Dim3 parse_size(std::string_view option, std::string_view text) {
+  if (text.empty()) throw UsageError(fmt::format("{} is missing", option));
+  Dim3 size{1, 1, 1};
+  for (u32& extent : size) {
+    const std::size_t comma = text.find(',');
+    extent = parse_count(option, text.substr(0, comma));
+    if (comma == std::string_view::npos) return size;
+    text.remove_prefix(comma + 1);
+  }
+  throw UsageError(fmt::format("{} takes at most three numbers", option));
+}
+
+struct LaunchFlags {
+  std::string grid, block, cluster, lds, stack;
+
+  explicit LaunchFlags(Options& options) {
+    options.value("grid", "X[,Y[,Z]]", grid, "workgroups");
+    options.value("block", "X[,Y[,Z]]", block, "work-items in a workgroup");
+    options.value("cluster", "X[,Y[,Z]]", cluster, "workgroups in a cluster");
+    options.value("lds", "BYTES", lds, "dynamic LDS");
+    options.value("stack", "BYTES", stack, "each work-item's dynamic stack; 8192 by default");
+  }
+
+  Launch launch() const {
+    Launch launch{.grid = parse_size("--grid", grid), .block = parse_size("--block", block)};
+    if (!cluster.empty()) launch.cluster = parse_size("--cluster", cluster);
+    if (!lds.empty()) launch.dynamic_lds = parse_count("--lds", lds);
+    if (!stack.empty()) launch.stack_bytes = parse_count("--stack", stack);
+    return launch;
+  }
+};
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  Arguments files;
+  Arguments specs;
+  std::string arch;
+  std::string kernel_name;
+  std::string device = "cpu";
+  Options options(R"(rasm run FILE --grid X[,Y[,Z]] --block X[,Y[,Z]] [--arg SPEC]... [OPTION]...
+
+Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
+  u32:7, f32:1.5 ...       a value: i8 to i64, u8 to u64, f16, bf16, f32, f64
+  in:PATH                  a pointer to a .npy file's array, or to any other file's bytes
+  out:PATH:TYPE:SHAPE      a zeroed buffer that is saved afterwards: out:c.npy:f32:64x64
+  inout:PATH:OUTPATH       both
+  local:BYTES              a pointer to dynamic LDS
+  bytes:PATH               a structure by value
+  NAME=SPEC, @OFFSET=SPEC  by name, or by byte offset in a zeroed argument block)");
+  options.files(files, 1, 1);
+  options.value("arch", "A", arch, "the target, where the file does not say it");
+  options.value("kernel", "NAME", kernel_name, "needed where the file has several");
+  LaunchFlags shape(options);
+  options.values("arg", "SPEC", specs, "once for each of the kernel's arguments");
+  options.value("device", "cpu", device, "where to run it");
+  RunFlags flags(options);
+  if (!options.parse(arguments)) return 0;
+  if (device != "cpu") throw UsageError("--device takes only cpu");
+  Launch launch = shape.launch();
+  RunOptions run_options = flags.run_options();
+
+  DeviceMemory memory;
+  const Module module(memory, load(files.front(), arch), files.front());
+  const Kernel& kernel = module.code().kernel(kernel_name);
+  validate(kernel, launch);
+  const ArgumentSpecs buffers(specs, kernel, memory, launch);
+
+  const std::vector<Diagnostic> findings = [&] {
+    const Attendant attendant(run_options);
+    return rasm::run(module, kernel, launch, run_options);
+  }();
+  report(findings);
+  flags.write_reports();
+  if (!findings.empty()) return 1;
+  buffers.save();
+  return 0;
+}
+
+}  // namespace rasm::cli
