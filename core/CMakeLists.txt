@@ -10,3 +10,13 @@ set_source_files_properties(src/registry.cpp PROPERTIES
   COMPILE_DEFINITIONS "BOOST_DLL_USE_STD_FS;RASM_SHIPPED_PLUGINS=\"${shipped}\"")
 
 rasm_add_tests(core_tests tests)
+if(RASM_BUILD_TESTS)
+  foreach(ahead 0 1)
+    add_library(made-up-${ahead} MODULE tests/modules/made_up.cpp)
+    target_compile_definitions(made-up-${ahead} PRIVATE VERSIONS_AHEAD=${ahead})
+    target_link_libraries(made-up-${ahead} PRIVATE rasm::core)
+    set_target_properties(made-up-${ahead} PROPERTIES
+      PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/modules)
+    add_dependencies(core_tests made-up-${ahead})
+  endforeach()
+endif()

@@ -67,6 +67,9 @@ std::vector<fs::path> modules_at(const fs::path& path) {
   return files;
 }
 
+/// An empty entry or a dot would run whatever module lies where rasm happens to be called.
+bool is_current_folder(const fs::path& path) { return path.empty() || path.lexically_normal() == "."; }
+
 std::vector<std::string> standard_paths() {
   const fs::path folder = boost::dll::this_line_location().parent_path() / "rasm" / "plugins";
   // Shipped plugins are asked for by name, so that a missing one is noticed.
@@ -76,7 +79,7 @@ std::vector<std::string> standard_paths() {
   paths.push_back(folder);
   if (const char* extra = ::secure_getenv("RASM_PLUGIN_PATH"))
     for (const std::string& path : split(extra, ':'))
-      if (!path.empty()) paths.push_back(path);
+      if (!is_current_folder(path)) paths.push_back(path);
   return paths;
 }
 
