@@ -4,7 +4,12 @@ target_include_directories(rasm-test-support PUBLIC . PRIVATE ${PROJECT_SOURCE_D
 target_link_libraries(rasm-test-support PUBLIC rasm::rasm)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "RASM_SOURCE=\"${PROJECT_SOURCE_DIR}\";RASM_BUILD=\"${PROJECT_BINARY_DIR}\";RASM_LLVM_TOOLS=\"${RASM_LLVM_TOOLS}\"")
-add_dependencies(rasm-test-support rasm)
+add_dependencies(rasm-test-support rasm native-workloads)
+
+add_executable(native-workloads workloads/native.c)
+target_compile_options(native-workloads PRIVATE -O3)
+target_link_libraries(native-workloads PRIVATE m)
+set_target_properties(native-workloads PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 rasm_add_tests(differential_tests differential rasm::amdgpu rasm-llvm)
 rasm_add_tests(end_to_end_tests end_to_end)

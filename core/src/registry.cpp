@@ -68,7 +68,9 @@ std::vector<fs::path> modules_at(const fs::path& path) {
 }
 
 /// An empty entry or a dot would run whatever module lies where rasm happens to be called.
-bool is_current_folder(const fs::path& path) { return path.empty() || path.lexically_normal() == "."; }
+bool is_current_folder(const fs::path& path) {
+  return path.empty() || path.lexically_normal() == ".";
+}
 
 std::vector<std::string> standard_paths() {
   const fs::path folder = boost::dll::this_line_location().parent_path() / "rasm" / "plugins";

@@ -38,7 +38,8 @@ TEST(Registry, LoadsTheGoodPluginsBesideBadOnes) {
 TEST(Registry, FindsPluginsInThePluginPathButNotInTheCurrentFolder) {
   const std::string modules = build_path("tests/modules");
   const auto archs = [&](const std::string& path) {
-    return run_program({"env", "-C", modules, "RASM_PLUGIN_PATH=" + path, build_path("bin/rasm"), "archs"});
+    return run_program(
+        {"env", "-C", modules, "RASM_PLUGIN_PATH=" + path, build_path("bin/rasm"), "archs"});
   };
   EXPECT_THAT(archs(modules).out, AllOf(HasSubstr("made-up-1"), HasSubstr("gfx942")));
   EXPECT_THAT(archs(modules).err, HasSubstr("made-up-1.so"));

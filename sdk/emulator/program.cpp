@@ -67,25 +67,25 @@ void Program::bind_block(LazyBlock& block) {
   draft_.clear();
   ended_ = false;
   mode = block.mode;
-  bind_instruction(block.stub.address);
+  bind_instruction(block.stub.address, true);
   for (u32 count = 1; !ended_; ++count) {
     if (count >= longest_block ||
         (count >= short_block && blocks_.contains({next_address, mode}))) {
       emit<go_on>(&block_at(next_address, mode));
       break;
     }
-    bind_instruction(next_address);
+    bind_instruction(next_address, false);
   }
   MicroOp* ops = std::pmr::polymorphic_allocator<MicroOp>(&arena_).allocate(draft_.size());
   std::ranges::uninitialized_copy(draft_, std::span(ops, draft_.size()));
   block.entry = ops;
 }
 
-void Program::bind_instruction(u64 start) {
+void Program::bind_instruction(u64 start, bool starts_block) {
   const std::size_t bound = draft_.size();
   address = start;
   try {
-    decode_and_bind();
+    decode_and_bind(starts_block);
   } catch (const Error& error) {
     draft_.resize(bound);
     const Error* kept = failures_.emplace_back(std::make_unique<Error>(error)).get();
@@ -94,10 +94,10 @@ void Program::bind_instruction(u64 start) {
   }
 }
 
-void Program::decode_and_bind() {
+void Program::decode_and_bind(bool starts_block) {
   const std::span<const u32> words = code_at(*memory_, address);
   if (words.empty()) throw Error("the wave has left the code; is an s_endpgm missing?");
-  Site site{.address = address, .mode = mode};
+  Site site{.address = address, .mode = mode, .starts_block = starts_block};
   const Decoded decoded = target_->codec().decode(words, site.instruction);
   if (decoded.reading == Reading::graphics)
     throw Error("graphics instructions cannot run on the emulator");

@@ -40,8 +40,8 @@ class Program final : Binder {
 
   static const MicroOp* enter(Wave& wave, LazyBlock* const& block, const MicroOp* next);
   void bind_block(LazyBlock& block);
-  void bind_instruction(u64 start);
-  void decode_and_bind();
+  void bind_instruction(u64 start, bool starts_block);
+  void decode_and_bind(bool starts_block);
 
   const Block& block(u64 target) override { return block_at(target, mode); }
   void end_block() override { ended_ = true; }

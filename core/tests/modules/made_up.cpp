@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::array<rasm::Capability, 2> capabilities{{{"wave32", ""}, {"xnack", ""}}};
 constexpr std::array<rasm::i64, 2> values{1, 1};
-constexpr rasm::Processor processor{.name = "made-up-1", .capabilities = capabilities, .values = values};
+constexpr rasm::Processor processor{
+    .name = "made-up-1", .capabilities = capabilities, .values = values};
 
 class MadeUp final : public rasm::Plugin {
  public:

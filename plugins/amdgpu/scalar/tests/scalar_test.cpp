@@ -94,7 +94,8 @@ TEST(ScalarFloat, ComputesWhateverExecIs) {
   const auto cases = std::to_array<Case>({
       {"s_add_f32 s4, s0, s2", bits(1.5F), bits(2), bits(3.5F), -1},
       {"s_mov_b32 exec_lo, 0\ns_mul_f32 s4, s0, s2", bits(1.5F), bits(2), bits(3), -1},
-      {"s_mov_b32 exec_lo, 6\ns_cvt_f32_u32 s4, exec_lo\ns_mov_b32 s5, exec_lo", 0, 0, u64{6} << 32 | bits(6), -1},
+      {"s_mov_b32 exec_lo, 6\ns_cvt_f32_u32 s4, exec_lo\ns_mov_b32 s5, exec_lo", 0, 0,
+       u64{6} << 32 | bits(6), -1},
       {"s_fmac_f32 s4, s0, s2", bits(3), bits(2), bits(7), -1, false, bits(1)},
       {"s_fmamk_f32 s4, s0, 0x41200000, s2", bits(3), bits(2), bits(32), -1},
       {"s_cmp_lt_f32 s0, s2", bits(-1), bits(1), 0, 1},
@@ -109,7 +110,9 @@ TEST(ScalarFloat, ComputesWhateverExecIs) {
 TEST(Exec, SavingInstructionsMaskLaterVectorOnes) {
   WaveRig rig("gfx942");
   rig.set_s64(0, 0x100000001);
-  rig.run("s_and_saveexec_b64 s[4:5], s[0:1]\nv_mov_b32 v1, 1\ns_xor_b64 exec, exec, s[4:5]\nv_mov_b32 v1, 2");
+  rig.run(
+      "s_and_saveexec_b64 s[4:5], s[0:1]\nv_mov_b32 v1, 1\ns_xor_b64 exec, exec, s[4:5]\nv_mov_b32 "
+      "v1, 2");
   EXPECT_EQ(rig.s64(4), ~u64{0});
   for (u32 lane = 0; lane < 64; ++lane) EXPECT_EQ(rig.v(1)[lane], lane % 32 == 0 ? 1U : 2U);
 }
@@ -150,7 +153,9 @@ TEST(ControlFlow, ForksAndJoins) {
 
 TEST(ControlFlow, RunsASubvectorLoopOnceForEachHalf) {
   WaveRig rig("gfx1030", 64);
-  rig.run("s_subvector_loop_begin s0, 3\ns_add_u32 s1, s1, 1\nv_mov_b32 v1, s1\ns_subvector_loop_end s0, -3");
+  rig.run(
+      "s_subvector_loop_begin s0, 3\ns_add_u32 s1, s1, 1\nv_mov_b32 v1, s1\ns_subvector_loop_end "
+      "s0, -3");
   EXPECT_EQ(rig.v(1)[0], 1U);
   EXPECT_EQ(rig.v(1)[63], 2U);
   EXPECT_EQ(rig.wave().exec(), ~u64{0});
@@ -195,7 +200,8 @@ TEST(Mode, ChoosesRegisterBanks) {
   WaveRig rig("gfx1250");
   rig.v(256 + 1)[0] = 3;
   rig.v(512 + 2)[0] = 4;
-  rig.run("s_set_vgpr_msb 0xc9\nv_add_nc_u32 v0, v1, v2\ns_getreg_b32 s0, hwreg(HW_REG_MODE, 12, 8)");
+  rig.run(
+      "s_set_vgpr_msb 0xc9\nv_add_nc_u32 v0, v1, v2\ns_getreg_b32 s0, hwreg(HW_REG_MODE, 12, 8)");
   EXPECT_EQ(rig.v(768)[0], 7U);
   EXPECT_EQ(rig.s(0), 0x27U);
 }
@@ -205,7 +211,8 @@ TEST(Refusals, NameTheirReason) {
   EXPECT_THAT([&] { rig.run("s_trap 2"); }, fails_with("trapped"));
   EXPECT_THAT([&] { rig.run("s_rfe_b64 s[0:1]"); }, fails_with("s_rfe_b64", "trap handler"));
   EXPECT_THAT([&] { rig.run("s_setpc_b64 s[0:1]"); }, fails_with("no code at 0x0"));
-  EXPECT_THAT([&] { rig.run("s_mov_b32 m0, -1\ns_movreld_b32 s0, 1"); }, fails_with("past the last"));
+  EXPECT_THAT([&] { rig.run("s_mov_b32 m0, -1\ns_movreld_b32 s0, 1"); },
+              fails_with("past the last"));
 }
 
 }  // namespace

@@ -1,0 +1,70 @@
+// Whole `rasm run` processes beside native code, on the same files.
+#include "support/workloads.hpp"
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+namespace rasm::testing {
+namespace {
+
+constexpr int repeats = 3;
+
+double least_of(const auto& measure) {
+  double least = measure();
+  for (int again = 1; again < repeats; ++again) least = std::min(least, measure());
+  return least;
+}
+
+void against_native(benchmark::State& state, std::string_view name, std::string_view target,
+                    const std::string& checks) {
+  const Workload workload(name, target, true);
+  const double native = least_of([&] { return workload.run_native().cpu_seconds; });
+  while (state.KeepRunning()) {
+    const double emulated = least_of(
+        [&] { return workload.run_emulated({"--threads=1", "--check=" + checks}).cpu_seconds; });
+    state.SetIterationTime(emulated);
+    state.counters["times_native"] = emulated / native;
+  }
+  if (!workload.results_agree()) state.SkipWithError("wrong result");
+}
+
+void on_two_threads(benchmark::State& state, std::string_view name) {
+  const Workload workload(name, "gfx942", true);
+  const auto elapsed = [&](const std::string& threads) {
+    return least_of([&] {
+      const auto start = std::chrono::steady_clock::now();
+      workload.run_emulated({"--threads=" + threads, "--check=none"});
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    });
+  };
+  while (state.KeepRunning()) {
+    const double two = elapsed("2");
+    state.SetIterationTime(two);
+    state.counters["speed_up"] = elapsed("1") / two;
+  }
+}
+
+void add(const std::string& name, auto function, auto... arguments) {
+  benchmark::RegisterBenchmark(name.c_str(), function, arguments...)
+      ->Iterations(1)
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+[[maybe_unused]] const bool registered = [] {
+  for (const std::string_view name : workload_names) {
+    add(fmt::format("threads/{}", name), on_two_threads, name);
+    for (const std::string_view target : ten_targets)
+      for (const std::string checks : {"none", "all"})
+        if (can_run_workload(name, target))
+          add(fmt::format("workload/{}/{}/check_{}", target, name, checks), against_native, name,
+              target, checks);
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace rasm::testing

@@ -1,0 +1,21 @@
+#include "support/workloads.hpp"
+
+#include <gtest/gtest.h>
+
+namespace rasm::testing {
+namespace {
+
+TEST(Workloads, GiveTheNativeCodesBitsOnTheTenTargets) {
+  for (const std::string_view target : ten_targets) {
+    for (const std::string_view name : workload_names) {
+      if (!can_run_workload(name, target)) continue;
+      const Workload workload(name, target, false);
+      workload.run_native();
+      workload.run_emulated({});
+      EXPECT_TRUE(workload.results_agree()) << name << " on " << target;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rasm::testing

@@ -1,0 +1,31 @@
+// The kernels in tests/workloads, as commands for `rasm run` and for their native twins.
+#pragma once
+
+#include "support/support.hpp"
+
+namespace rasm::testing {
+
+inline constexpr std::array<std::string_view, 6> workload_names{"saxpy", "hash",      "mandelbrot",
+                                                                "sgemm", "histogram", "hgemm"};
+
+/// Whether the target has the instructions that the workload needs.
+bool can_run_workload(std::string_view name, std::string_view target);
+
+/// Compiles the kernel and writes its inputs.
+class Workload {
+ public:
+  Workload(std::string_view name, std::string_view target, bool large);
+
+  /// Each throws `Error` if the program fails.
+  Outcome run_native() const;
+  Outcome run_emulated(const std::vector<std::string>& options) const;
+  /// Whether the two wrote the same bits.
+  bool results_agree() const;
+
+ private:
+  TemporaryFolder folder_;
+  std::vector<std::string> native_;
+  std::vector<std::string> emulated_;
+};
+
+}  // namespace rasm::testing
