@@ -103,7 +103,8 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   RunOptions run_options = flags.run_options();
 
   DeviceMemory memory;
-  const Module module(memory, load(files.front(), arch), files.front());
+  const Module module(memory, load(files.front(), {.arch = arch, .kernel = kernel_name}),
+                      files.front());
   const Kernel& kernel = module.code().kernel(kernel_name);
   validate(kernel, launch);
   const ArgumentSpecs buffers(specs, kernel, memory, launch);
