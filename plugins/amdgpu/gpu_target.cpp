@@ -8,6 +8,7 @@
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/lowering.hpp"
 #include "scalar/scalar.hpp"
+#include "valu/vector_operations.hpp"
 
 namespace rasm::amdgpu {
 namespace {
@@ -79,6 +80,8 @@ void GpuTarget::add_operations(OperationSet& operations) const {
   add_control_flow(operations);
   add_barriers(operations);
   add_wave_state(operations);
+  add_vector_operations(operations, *this);
+  operations.add(OperationSet::pair, bind_pair);
 }
 
 const BufferLayout& GpuTarget::buffer_layout() const {

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #define BOOST_DLL_USE_STD_FS
+#include <algorithm>
 #include <boost/dll/shared_library.hpp>
 #include <cstring>
 #include <random>

@@ -51,7 +51,7 @@ TEST_P(Launches, HaveDynamicLdsHiddenArgumentsGlobalsAndAStack) {
   rig.options.threads = 1;
   ASSERT_EQ(rig.run({.grid = {2, 1, 1}, .block = {128, 1, 1}}), "");
   for (u32 at = 0; at < 128; ++at)
-    EXPECT_EQ(out[at], 127 - at + std::array({6, 24, 120}).at(at % 3) + 2);
+    EXPECT_EQ(out[at], 127 - at + (std::array{6, 24, 120}).at(at % 3) + 2);
   EXPECT_EQ(*reinterpret_cast<const u32*>(rig.module().variable("calls")->host), 356U);
 }
 
