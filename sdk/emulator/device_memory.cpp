@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "rasm/core/diagnostic.hpp"
 
@@ -115,19 +116,19 @@ std::shared_ptr<const AddressMap> DeviceMemory::snapshot() const {
   return snapshot_;
 }
 
-/// Goes round the range, so that a released address is the last to be used again. Once no room
-/// with the full guard is left, the guard shrinks.
+/// Goes round the range, so that a released address is the last to be used again. The guard
+/// shrinks as allocations grow many, so that they never fill the range.
 u64 DeviceMemory::reserve(u64 size) {
-  for (u64 gap = guard; gap >= 4096; gap /= 128) {
-    for (const u64 start : {std::max(cursor_, first_address), first_address}) {
-      u64 address = align_up(start + gap, gap);
-      auto next = allocations_.lower_bound(start);
-      for (; next != allocations_.end() && next->first < address + size + gap; ++next)
-        address = std::max(address, align_up(next->first + next->second->size + gap, gap));
-      if (address + size <= last_address) {
-        cursor_ = address + std::max<u64>(size, 1);
-        return address;
-      }
+  const u64 gap =
+      std::min(guard, (last_address - first_address) / 8 / std::bit_ceil(allocations_.size()));
+  for (const u64 start : {std::max(cursor_, first_address), first_address}) {
+    u64 address = align_up(start + gap, gap);
+    auto next = allocations_.lower_bound(start);
+    for (; next != allocations_.end() && next->first < address + size + gap; ++next)
+      address = std::max(address, align_up(next->first + next->second->size + gap, gap));
+    if (address + size <= last_address) {
+      cursor_ = address + std::max<u64>(size, 1);
+      return address;
     }
   }
   throw Error("the device's address space is full");

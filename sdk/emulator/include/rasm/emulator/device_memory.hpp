@@ -27,7 +27,7 @@ class AddressMap {
 /// Safe to share between threads.
 class DeviceMemory {
  public:
-  /// Zero-filled. Addresses are repeatable from run to run, and so far apart that no 32-bit offset
+  /// Zero-filled. Addresses are repeatable, and the first 1,024 so far apart that no 32-bit offset
   /// leads from one allocation into another. Throws `Error` when the host has no room.
   const Allocation& allocate(u64 size, std::string name, bool writable = true);
 
