@@ -1,0 +1,89 @@
+// The parts from which every vector memory instruction is put together when it is bound.
+//
+// A `Transfer` says what moves, and an `Emit` function where to. Whatever else an instruction does
+// (d16, transposing, going on to LDS) is a step before or after these, on temporary registers.
+#pragma once
+
+#include "memory/atomics.hpp"
+#include "memory/transfer.hpp"
+#include "rasm/amdgpu/modifiers.hpp"
+
+namespace rasm::amdgpu::memory {
+
+/// Emits a transfer at the addresses that the instruction's operands and offset give.
+using Emit = void (*)(Binding& binding, const Transfer& transfer);
+
+void emit_global(Binding& binding, const Transfer& transfer);
+void emit_flat(Binding& binding, const Transfer& transfer);
+void emit_scratch(Binding& binding, const Transfer& transfer);
+void emit_buffer(Binding& binding, const Transfer& transfer);
+void emit_local(Binding& binding, const Transfer& transfer);
+void emit_local_at(Binding& binding, const Transfer& transfer, const Operand& address, u32 offset);
+
+inline Operand& operand(Binding& binding, u32 slot) { return binding.instruction.src[slot]; }
+inline i32 modifier(const Binding& binding, Modifier id) {
+  return binding.instruction.modifiers.get(id);
+}
+
+/// The first of `dwords` vector registers. Throws `Error` unless the wave has them all.
+RegisterOffset rows(const Binding& binding, const Operand& operand, u32 dwords = 1);
+inline Operand temporary_rows(Binding& binding, u32 dwords = 1) {
+  return binding.binder.temporary(OperandKind::vector, dwords);
+}
+
+Transfer load_into(const Binding& binding, const Operand& result, Element element);
+Transfer store_from(const Binding& binding, const Operand& data, Element element);
+/// An absent `result` is not written.
+Transfer update_with(const Binding& binding, const Atomic& atomic, Space space,
+                     const Operand& result, const Operand& data, const Operand& data2);
+
+/// The part of a register that an instruction moves.
+enum class Part : u8 { whole, low, high };
+
+struct Shape {
+  Element element;
+  Part part = Part::whole;
+};
+
+struct NamedShape {
+  std::string_view name;
+  Shape shape;
+};
+
+void emit_load(Binding& binding, Emit emit, Shape shape);
+void emit_store(Binding& binding, Emit emit, Shape shape);
+
+/// Whether a 16-bit load from this space zeroes the other half of its register.
+bool writes_whole_registers(const GpuTarget& target, Space space);
+/// Copies the low half of `from` to one half of `to`, in the active lanes.
+void emit_half(Binding& binding, const Operand& to, const Operand& from, Part part,
+               bool zero_other_half);
+/// A temporary with the register's upper half in its lower one.
+Operand emit_upper_half(Binding& binding, const Operand& data);
+/// Copies the active lanes.
+void emit_copy(Binding& binding, const Operand& to, const Operand& from, u32 dwords = 1);
+/// A temporary that has `step` times each lane's number, plus the LDS address in M0 if `from_m0`.
+Operand emit_lane_addresses(Binding& binding, u32 step, bool from_m0);
+/// The second half of a load straight to LDS: the lanes' results, one after another from M0 on.
+void emit_store_at_m0(Binding& binding, const Operand& data, u32 dwords);
+
+/// Orders host memory around an access with coherence bits, and lets a wave that spins yield.
+void emit_release(Binding& binding, const Transfer& transfer);
+void emit_acquire(Binding& binding, const Transfer& transfer);
+
+/// Gives a row the meaning `bind(binding, args...)`.
+template <class Bind, class... Args>
+void add(OperationSet& operations, std::string_view row, Bind bind, Args... args) {
+  operations.add(row, [=](Binding& binding) { bind(binding, args...); });
+}
+
+/// One function for each group of rows.
+void add_vector_operations(OperationSet& operations);
+void add_format_operations(OperationSet& operations);
+void add_lds_operations(OperationSet& operations);
+void add_lane_exchanges(OperationSet& operations);
+void add_transposing_loads(OperationSet& operations);
+void add_scalar_memory_operations(OperationSet& operations);
+void add_cache_operations(OperationSet& operations);
+
+}  // namespace rasm::amdgpu::memory
