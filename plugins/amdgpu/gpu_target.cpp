@@ -6,6 +6,7 @@
 #include "rasm/core/codec.hpp"
 #include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
+#include "syntax/table_codec.hpp"
 #include "rasm/core/lowering.hpp"
 #include "scalar/scalar.hpp"
 #include "valu/vector_operations.hpp"
@@ -45,7 +46,7 @@ GpuTarget::GpuTarget(const Processor& processor, const TargetOptions& options,
 GpuTarget::~GpuTarget() = default;
 
 const Codec& GpuTarget::codec() const {
-  return facets_->codec.get([]() -> std::unique_ptr<Codec> { throw Error("there is no codec"); });
+  return facets_->codec.get([this] { return make_codec(*this); });
 }
 
 std::span<const DescriptorField> GpuTarget::descriptor_fields() const {

@@ -33,6 +33,8 @@ class Symbols {
   Symbols(const GpuTarget& target, std::string_view group);
 
   std::span<const Symbol* const> all() const { return own_; }
+  /// With those of all other processors, of any family.
+  std::span<const Symbol> anywhere() const { return group_; }
   const Symbol* find(std::string_view name) const;
   /// Empty if the value has no name.
   std::string_view name_of(u32 value) const;

@@ -1,0 +1,119 @@
+// A cursor over one statement's raw text: words, punctuation, numbers and simple arithmetic.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "rasm/core/codec.hpp"
+
+namespace rasm::amdgpu {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+inline constexpr std::array<bool, 256> word_characters = [] {
+  std::array<bool, 256> table{};
+  for (u32 c = 0; c < 128; ++c)
+    table[c] = ((c | 32) >= 'a' && (c | 32) <= 'z') || is_digit(static_cast<char>(c));
+  for (const char c : {'_', '.', '$', '?'}) table[c] = true;
+  return table;
+}();
+
+constexpr bool in_word(char c) { return word_characters[static_cast<u8>(c)]; }
+
+/// `buffer` must be long enough.
+constexpr std::string_view to_lower(std::string_view word, std::span<char> buffer) {
+  for (std::size_t at = 0; at < word.size(); ++at)
+    buffer[at] = word[at] >= 'A' && word[at] <= 'Z' ? static_cast<char>(word[at] | 32) : word[at];
+  return {buffer.data(), word.size()};
+}
+
+template <class... Arguments>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view where,
+                                                 fmt::format_string<Arguments...> message,
+                                                 Arguments&&... arguments) {
+  throw SyntaxError(fmt::vformat(message, fmt::make_format_args(arguments...)), where);
+}
+
+/// Between calls the cursor rests on the next thing to read, past spaces and `/* */` comments.
+class Scanner {
+ public:
+  Scanner(std::string_view text, Scope& scope)
+      : at_(text.data()), end_(text.data() + text.size()), scope_(&scope) {
+    skip(0);
+  }
+
+  Scope& scope() const { return *scope_; }
+  const char* position() const { return at_; }
+  std::string_view rest() const { return {at_, end_}; }
+  /// What was read from `start` on, without the spaces after it.
+  std::string_view since(const char* start) const { return {start, std::max(start, read_to_)}; }
+  /// The next word or character, to point at.
+  std::string_view next_token() const;
+
+  /// The end of the text reads as a newline.
+  char peek(std::size_t ahead = 0) const {
+    return ahead < static_cast<std::size_t>(end_ - at_) ? at_[ahead] : '\n';
+  }
+  bool at_end() const {
+    const char c = peek();
+    return c == '\n' || c == ';' || c == '\r' || (c == '/' && peek(1) == '/');
+  }
+
+  void skip(std::size_t count) {
+    const char* at = at_ + count;
+    read_to_ = at;
+    while (at != end_ && (*at == ' ' || *at == '\t')) ++at;
+    at_ = at;
+    if (peek() == '/' && peek(1) == '*') [[unlikely]]
+      skip_comments();
+  }
+  bool take(char c) {
+    if (peek() != c) return false;
+    skip(1);
+    return true;
+  }
+  void expect(char c) {
+    if (!take(c)) fail(next_token(), "expected '{}'", c);
+  }
+
+  /// Empty unless a name comes next.
+  std::string_view peek_word() const {
+    const char* last = at_;
+    while (last != end_ && in_word(*last)) ++last;
+    return {at_, is_digit(peek()) ? at_ : last};
+  }
+  std::string_view take_word() {
+    const std::string_view word = peek_word();
+    skip(word.size());
+    return word;
+  }
+  /// The character that comes after `word`, which is next, and any spaces. `::` reads as the end.
+  char after(std::string_view word) const {
+    std::size_t ahead = word.size();
+    while (peek(ahead) == ' ' || peek(ahead) == '\t') ++ahead;
+    return peek(ahead) == ':' && peek(ahead + 1) == ':' ? '\n' : peek(ahead);
+  }
+  /// Takes `name(`.
+  bool take_call(std::string_view name);
+
+  /// Takes a floating-point number, with its sign, if one comes next.
+  std::optional<f64> take_real();
+  Evaluated expression(bool stop_at_bar = false);
+  /// An expression whose value must be known now.
+  i64 integer();
+  i64 integer(std::string_view what, i64 lowest, i64 highest);
+  Operand named_value();
+
+ private:
+  void skip_comments();
+  void resume(std::string_view rest);
+  bool quick_integer(u64& value);
+  bool quick_term(u64& value, u32 depth);
+  bool quick_operators(u64& value, u32 lowest_precedence, u32 depth, bool stop_at_bar);
+
+  const char* at_;
+  const char* end_;
+  const char* read_to_ = nullptr;
+  Scope* scope_;
+};
+
+}  // namespace rasm::amdgpu
