@@ -5,3 +5,6 @@ target_include_directories(rasm-amdgpu PUBLIC include PRIVATE .)
 target_link_libraries(rasm-amdgpu PUBLIC rasm::core PRIVATE Boost::headers)
 
 rasm_add_tests_below(amdgpu_ rasm::amdgpu)
+if(TARGET amdgpu_matrix_tests)
+  target_link_libraries(amdgpu_matrix_tests PRIVATE rasm-llvm)
+endif()

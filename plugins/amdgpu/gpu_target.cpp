@@ -3,12 +3,13 @@
 #include <mutex>
 
 #include "emulation/gpu_emulation.hpp"
+#include "matrix/matrix_operations.hpp"
 #include "rasm/core/codec.hpp"
 #include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
-#include "syntax/table_codec.hpp"
 #include "rasm/core/lowering.hpp"
 #include "scalar/scalar.hpp"
+#include "syntax/table_codec.hpp"
 #include "valu/vector_operations.hpp"
 
 namespace rasm::amdgpu {
@@ -82,6 +83,7 @@ void GpuTarget::add_operations(OperationSet& operations) const {
   add_barriers(operations);
   add_wave_state(operations);
   add_vector_operations(operations, *this);
+  add_matrix_operations(operations, *this);
   operations.add(OperationSet::pair, bind_pair);
 }
 
