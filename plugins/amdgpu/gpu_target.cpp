@@ -4,6 +4,7 @@
 
 #include "emulation/gpu_emulation.hpp"
 #include "matrix/matrix_operations.hpp"
+#include "rasm/amdgpu/memory_operations.hpp"
 #include "rasm/core/codec.hpp"
 #include "rasm/core/effects.hpp"
 #include "rasm/core/emulation.hpp"
@@ -85,6 +86,7 @@ void GpuTarget::add_operations(OperationSet& operations) const {
   add_vector_operations(operations, *this);
   add_matrix_operations(operations, *this);
   operations.add(OperationSet::pair, bind_pair);
+  add_memory_operations(operations, *this);
 }
 
 const BufferLayout& GpuTarget::buffer_layout() const {

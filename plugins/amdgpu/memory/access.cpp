@@ -69,7 +69,9 @@ CachePolicy policy_of(const Binding& binding, AccessKind kind) {
   const bool atomic = kind == AccessKind::atomic;
   if (binding.target.has("scope_in_field")) {
     // The hints that do not expect the nearest cache to be of use: NT, LU, NT_RT, NT_HT, NT_WB.
-    const u32 hints = atomic ? 0b11001100 : kind == AccessKind::load ? 0b01011010 : 0b11010010;
+    // There is a set for each kind of access.
+    constexpr std::array<u32, 3> non_temporal_hints{0b01011010, 0b11010010, 0b11001100};
+    const u32 hints = non_temporal_hints[static_cast<u8>(kind)];
     return {static_cast<MemoryScope>(get(Modifier::scope)), (hints >> get(Modifier::th) & 1) != 0};
   }
   const bool non_temporal = (get(Modifier::nt) | get(Modifier::slc)) != 0;

@@ -47,7 +47,36 @@ struct Shape {
 
 struct NamedShape {
   std::string_view name;
+  std::string_view lds_name;
   Shape shape;
+};
+
+inline constexpr NamedShape load_shapes[] = {
+    {"u8", "u8", {{1}}},
+    {"i8", "i8", {{1, true}}},
+    {"u16", "u16", {{2}}},
+    {"i16", "i16", {{2, true}}},
+    {"b32", "b32", {{4}}},
+    {"b64", "b64", {{8}}},
+    {"b96", "b96", {{12}}},
+    {"b128", "b128", {{16}}},
+    {"d16_u8", "u8_d16", {{1}, Part::low}},
+    {"d16_i8", "i8_d16", {{1, true}, Part::low}},
+    {"d16_b16", "u16_d16", {{2}, Part::low}},
+    {"d16_hi_u8", "u8_d16_hi", {{1}, Part::high}},
+    {"d16_hi_i8", "i8_d16_hi", {{1, true}, Part::high}},
+    {"d16_hi_b16", "u16_d16_hi", {{2}, Part::high}},
+};
+
+inline constexpr NamedShape store_shapes[] = {
+    {"b8", "b8", {{1}}},
+    {"b16", "b16", {{2}}},
+    {"b32", "b32", {{4}}},
+    {"b64", "b64", {{8}}},
+    {"b96", "b96", {{12}}},
+    {"b128", "b128", {{16}}},
+    {"d16_hi_b8", "b8_d16_hi", {{1}, Part::high}},
+    {"d16_hi_b16", "b16_d16_hi", {{2}, Part::high}},
 };
 
 void emit_load(Binding& binding, Emit emit, Shape shape);

@@ -94,7 +94,8 @@ F pick_number(Operands<F> x) {
   if (is_nan(x.old)) return is_nan(x.data) ? quieted(x.old) : x.data;
   if (is_nan(x.data)) return x.old;
   const auto order = std::strong_order(input(x.data, x.denormals), input(x.old, x.denormals));
-  return (Which == Keep::larger ? order > 0 : order < 0) ? x.data : x.old;
+  const bool better = Which == Keep::larger ? order > 0 : order < 0;
+  return better ? x.data : x.old;
 }
 
 template <Float F, Keep Which>

@@ -9,34 +9,6 @@ namespace {
 
 constexpr std::string_view no_gds = "the emulator has no global data share (GDS)";
 
-constexpr NamedShape loads[] = {
-    {"u8", {{1}}},
-    {"i8", {{1, true}}},
-    {"u16", {{2}}},
-    {"i16", {{2, true}}},
-    {"b32", {{4}}},
-    {"b64", {{8}}},
-    {"b96", {{12}}},
-    {"b128", {{16}}},
-    {"u8_d16", {{1}, Part::low}},
-    {"i8_d16", {{1, true}, Part::low}},
-    {"u16_d16", {{2}, Part::low}},
-    {"u8_d16_hi", {{1}, Part::high}},
-    {"i8_d16_hi", {{1, true}, Part::high}},
-    {"u16_d16_hi", {{2}, Part::high}},
-};
-
-constexpr NamedShape stores[] = {
-    {"b8", {{1}}},
-    {"b16", {{2}}},
-    {"b32", {{4}}},
-    {"b64", {{8}}},
-    {"b96", {{12}}},
-    {"b128", {{16}}},
-    {"b8_d16_hi", {{1}, Part::high}},
-    {"b16_d16_hi", {{2}, Part::high}},
-};
-
 void emit_local_by_lane(Binding& binding, const Transfer& transfer) {
   operand(binding, memory_slot::address) = emit_lane_addresses(binding, 4, true);
   emit_local(binding, transfer);
@@ -200,10 +172,10 @@ void add_local(OperationSet& operations, std::string_view row, Bind bind, Args..
 }
 
 void add_loads_and_stores(OperationSet& operations) {
-  for (const auto& [name, shape] : loads)
-    add_local(operations, fmt::format("ds_load_{}", name), emit_load, emit_local, shape);
-  for (const auto& [name, shape] : stores)
-    add_local(operations, fmt::format("ds_store_{}", name), emit_store, emit_local, shape);
+  for (const auto& [name, lds_name, shape] : load_shapes)
+    add_local(operations, fmt::format("ds_load_{}", lds_name), emit_load, emit_local, shape);
+  for (const auto& [name, lds_name, shape] : store_shapes)
+    add_local(operations, fmt::format("ds_store_{}", lds_name), emit_store, emit_local, shape);
   add_local(operations, "ds_load_addtid_b32", emit_load, emit_local_by_lane, Shape{});
   add_local(operations, "ds_store_addtid_b32", emit_store, emit_local_by_lane, Shape{});
 

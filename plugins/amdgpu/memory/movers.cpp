@@ -127,14 +127,22 @@ struct Packed {
 };
 
 /// Three dwords, as two and one.
-template <Mover Pair, Mover Single>
-void move_triple(Wave& wave, const Registers& registers, std::byte* base, const u32* offsets,
+void load_triple(Wave& wave, const Registers& registers, std::byte* base, const u32* offsets,
                  u64 lanes) {
   Registers third = registers;
   third.result += 2 * registers.stride;
-  third.data += 2 * registers.stride;
-  Pair(wave, registers, base, offsets, lanes);
-  Single(wave, third, base + 8, offsets, lanes);
+  Packed<u32, 2>::load(wave, registers, base, offsets, lanes);
+  Packed<u32, 1>::load(wave, third, base + 8, offsets, lanes);
+}
+
+void store_triple(Wave& wave, const Registers& registers, std::byte* base, const u32* offsets,
+                  u64 lanes) {
+  const std::size_t stride = registers.stride / 4;
+  const u32* data = wave.at(registers.data);
+  for_each_lane(lanes, [&](u32 lane) {
+    write(base + offsets[lane],
+          std::array{data[lane], data[stride + lane], data[2 * stride + lane]});
+  });
 }
 
 }  // namespace
@@ -150,7 +158,7 @@ Mover loader(Element element) {
     case 8:
       return Packed<u32, 2>::load;
     case 12:
-      return move_triple<Packed<u32, 2>::load, Packed<u32, 1>::load>;
+      return load_triple;
     default:
       return Packed<u32, 4>::load;
   }
@@ -167,7 +175,7 @@ Mover storer(Element element) {
     case 8:
       return Packed<u32, 2>::store;
     case 12:
-      return move_triple<Packed<u32, 2>::store, Packed<u32, 1>::store>;
+      return store_triple;
     default:
       return Packed<u32, 4>::store;
   }

@@ -48,7 +48,7 @@ constexpr bool in_wave_scratch(u64 address) {
 /// Where a byte of a lane's own memory is in the wave's scratch.
 template <class T, class Lane>
 T interleave(const Wave& wave, T offset, Lane lane) {
-  return (offset & ~T{3}) * wave.lanes + lane * 4 + (offset & 3);
+  return (offset >> 2) * (4 * wave.lanes) + lane * 4 + (offset & 3);
 }
 
 void move_global(Wave& wave, const Transfer& transfer, Window& window,

@@ -19,37 +19,9 @@ constexpr Family buffer{"buffer", emit_buffer};
 // load it for itself.
 constexpr Family cluster{"cluster", emit_global};
 
-constexpr NamedShape loads[] = {
-    {"u8", {{1}}},
-    {"i8", {{1, true}}},
-    {"u16", {{2}}},
-    {"i16", {{2, true}}},
-    {"b32", {{4}}},
-    {"b64", {{8}}},
-    {"b96", {{12}}},
-    {"b128", {{16}}},
-    {"d16_u8", {{1}, Part::low}},
-    {"d16_i8", {{1, true}, Part::low}},
-    {"d16_b16", {{2}, Part::low}},
-    {"d16_hi_u8", {{1}, Part::high}},
-    {"d16_hi_i8", {{1, true}, Part::high}},
-    {"d16_hi_b16", {{2}, Part::high}},
-};
-
-constexpr NamedShape stores[] = {
-    {"b8", {{1}}},
-    {"b16", {{2}}},
-    {"b32", {{4}}},
-    {"b64", {{8}}},
-    {"b96", {{12}}},
-    {"b128", {{16}}},
-    {"d16_hi_b8", {{1}, Part::high}},
-    {"d16_hi_b16", {{2}, Part::high}},
-};
-
-constexpr NamedShape loads_to_lds[] = {
-    {"ubyte", {{1}}}, {"sbyte", {{1, true}}}, {"ushort", {{2}}},   {"sshort", {{2, true}}},
-    {"dword", {{4}}}, {"dwordx3", {{12}}},    {"dwordx4", {{16}}},
+constexpr std::pair<std::string_view, Element> loads_to_lds[] = {
+    {"ubyte", {1}}, {"sbyte", {1, true}}, {"ushort", {2}},   {"sshort", {2, true}},
+    {"dword", {4}}, {"dwordx3", {12}},    {"dwordx4", {16}},
 };
 
 void bind_load_to_lds(Binding& binding, Emit emit, Element element) {
@@ -138,9 +110,9 @@ void bind_block(Binding& binding, Emit emit, AccessKind kind) {
 
 void add_loads_and_stores(OperationSet& operations) {
   for (const auto& [family, emit] : {flat, global, scratch, buffer}) {
-    for (const auto& [name, shape] : loads)
+    for (const auto& [name, lds_name, shape] : load_shapes)
       add(operations, fmt::format("{}_load_{}", family, name), bind_load, emit, shape);
-    for (const auto& [name, shape] : stores)
+    for (const auto& [name, lds_name, shape] : store_shapes)
       add(operations, fmt::format("{}_store_{}", family, name), emit_store, emit, shape);
   }
   for (const u8 bytes : {4, 8, 16}) {
@@ -160,9 +132,8 @@ void add_loads_and_stores(OperationSet& operations) {
 
 void add_copies(OperationSet& operations) {
   for (const auto& [family, emit] : {global, scratch}) {
-    for (const auto& [name, shape] : loads_to_lds) {
-      add(operations, fmt::format("{}_load_lds_{}", family, name), bind_load_to_lds, emit,
-          shape.element);
+    for (const auto& [name, element] : loads_to_lds) {
+      add(operations, fmt::format("{}_load_lds_{}", family, name), bind_load_to_lds, emit, element);
     }
   }
   operations.add("buffer_store_lds_dword", bind_store_from_m0);

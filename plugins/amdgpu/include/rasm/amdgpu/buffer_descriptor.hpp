@@ -16,7 +16,7 @@ enum class DataFormat : u8 {
 // clang-format on
 inline constexpr u32 data_format_count = 15;
 
-enum class NumberFormat : u8 { unorm, snorm, uscaled, sscaled, uint, sint, floating = 7 };
+enum class NumberFormat : u8 { unorm, snorm, uscaled, sscaled, uint, sint, reserved, floating };
 
 struct BufferFormat {
   DataFormat data = DataFormat::b32;
@@ -26,7 +26,7 @@ struct BufferFormat {
 };
 
 /// What a `buffer_load_format` instruction puts in one of its registers.
-enum class Channel : u8 { zero, one, x = 4, y, z, w };
+enum class Channel : u8 { zero = 0, one = 1, x = 4, y = 5, z = 6, w = 7 };
 
 /// What an access is held against. CDNA has no such field: `idxen` chooses `index` over `raw`.
 enum class RangeCheck : u8 {
