@@ -20,6 +20,7 @@ std::string compile_instructions(const Database& database);
 std::string compile_processors(const Database& database);
 std::string compile_symbols(const Database& database);
 std::string compile_matrices(const Database& database);
+std::string compile_scheduling(const Database& database);
 
 struct TableKind {
   std::string_view name;
@@ -27,11 +28,9 @@ struct TableKind {
 };
 
 inline constexpr std::array table_kinds{
-    TableKind{"descriptor", &compile_descriptor},
-    TableKind{"instructions", &compile_instructions},
-    TableKind{"processors", &compile_processors},
-    TableKind{"symbols", &compile_symbols},
-    TableKind{"matrices", &compile_matrices},
+    TableKind{"descriptor", &compile_descriptor}, TableKind{"instructions", &compile_instructions},
+    TableKind{"processors", &compile_processors}, TableKind{"symbols", &compile_symbols},
+    TableKind{"matrices", &compile_matrices},     TableKind{"scheduling", &compile_scheduling},
 };
 
 }  // namespace rasm::tables

@@ -10,6 +10,7 @@
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/lowering.hpp"
 #include "scalar/scalar.hpp"
+#include "scheduling/gpu_scheduling.hpp"
 #include "syntax/table_codec.hpp"
 #include "valu/vector_operations.hpp"
 
@@ -60,8 +61,7 @@ const Emulation& GpuTarget::emulation() const {
 }
 
 const Scheduling& GpuTarget::scheduling() const {
-  return facets_->scheduling.get(
-      []() -> std::unique_ptr<Scheduling> { throw Error("there is no scheduling"); });
+  return facets_->scheduling.get([&] { return make_scheduling(*this); });
 }
 
 const Lowering& GpuTarget::lowering() const {

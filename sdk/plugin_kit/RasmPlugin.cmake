@@ -10,6 +10,7 @@ set(RASM_TABLE_KINDS
   processors
   symbols
   matrices
+  scheduling
 )
 
 function(rasm_add_plugin name)

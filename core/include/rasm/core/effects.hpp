@@ -24,6 +24,9 @@ struct RegisterUse {
     indexed = 128,      ///< M0 is added to the register's number at run time.
   };
 
+  /// What an operand is for, where a hazard depends on that.
+  enum class Role : u8 { operand, implicit, addend, lane, mask, data };
+
   static constexpr u8 first_source = 2;  ///< Slots 0 and 1 are `dst`; `src` follows.
   static constexpr u8 implicit = 10;     ///< In no slot: EXEC, SCC, VCC or M0.
 
@@ -34,6 +37,7 @@ struct RegisterUse {
   u8 flags;
   u8 slot;
   u8 bank_field;  ///< Which two bits of `Banks` choose the bank of a vector register: 0 to 3.
+  Role role;
 
   constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
   constexpr bool per_lane() const { return file != OperandKind::scalar; }
@@ -62,10 +66,20 @@ struct Wait {
   constexpr bool operator==(const Wait&) const = default;
 };
 
-/// A set of `SchedulingRules::classes`, one bit each.
+/// The kinds of instruction that a target's rules tell apart, one bit each.
 using Classes = u64;
 
 struct Effects {
+  enum Memory : u8 {
+    reads_lds = 1,
+    writes_lds = 2,
+    stores = 4,     ///< To memory that other waves can read, LDS aside.
+    transfer = 8,   ///< Between LDS and memory, past the registers.
+    barrier = 16,   ///< Tells the workgroup that the wave has arrived.
+    fence = 32,     ///< An atomic or a cache operation, which a wait before it may be meant for.
+    notifies = 64,  ///< Arrives at a barrier that is kept in LDS.
+  };
+
   static constexpr u32 capacity = 16;
 
   std::array<RegisterUse, capacity> storage;
@@ -77,12 +91,16 @@ struct Effects {
   bool waits = false;          ///< `wait` asks for something.
   u8 wait_states = 1;          ///< How far it moves later instructions from earlier ones.
   u8 passes = 0;               ///< How long a matrix instruction keeps its pipeline.
+  u8 memory = 0;               ///< A set of `Memory`.
+  u16 key = 0;                 ///< The hardware register that it names, or else its opcode.
   std::optional<Banks> banks;  ///< What it sets them to.
-  u32 events = 0;              ///< A set of `SchedulingRules::events`, one bit each.
+  u32 lds_reach = 0;  ///< An LDS access touches no less than this many bytes past its address.
+  u32 events = 0;     ///< A set of `SchedulingRules::events`, one bit each.
   Classes classes = 0;
   Wait wait;
 
   std::span<const RegisterUse> registers() const { return {storage.data(), size}; }
+  bool has(Memory trait) const { return (memory & trait) != 0; }
 };
 
 /// Stateless, and safe to share between threads.

@@ -10,6 +10,8 @@
 
 namespace rasm::amdgpu {
 
+struct SchedulingTable;
+
 /// One member for each kind of table.
 struct FamilyTables {
   std::span<const DescriptorField> (*descriptor_fields)(std::string_view generation);
@@ -17,6 +19,7 @@ struct FamilyTables {
   std::span<const Processor> processors;
   std::span<const SymbolGroup> symbols;
   std::span<const MatrixTable> matrices;
+  std::span<const SchedulingTable* const> scheduling;  ///< One for each processor.
 };
 
 }  // namespace rasm::amdgpu
@@ -30,6 +33,7 @@ amdgpu::InstructionTables instructions();
 std::span<const Processor> processors();
 std::span<const amdgpu::SymbolGroup> symbols();
 std::span<const amdgpu::MatrixTable> matrices();
+std::span<const amdgpu::SchedulingTable* const> scheduling();
 
 inline amdgpu::FamilyTables family_tables() {
   return {
@@ -38,6 +42,7 @@ inline amdgpu::FamilyTables family_tables() {
       .processors = processors(),
       .symbols = symbols(),
       .matrices = matrices(),
+      .scheduling = scheduling(),
   };
 }
 
