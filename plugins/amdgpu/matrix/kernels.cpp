@@ -31,9 +31,17 @@ RASM_LANE void store(void* to, const T& value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
-template <Float T>
-RASM_LANE Strip<T> with_default_nans(const Strip<T>& values) {
-  return values != values ? Strip<T>(from_bits<T>(FloatFormat<T>::default_nan)) : values;
+/// Replaces the host's NaNs, which differ from host to host.
+template <class T, u32 Rows>
+RASM_LANE void use_default_nans(Strip<T> (&sums)[Rows]) {
+  auto nans = sums[0] != sums[0];
+#pragma unroll
+  for (u32 row = 1; row < Rows; ++row) nans |= sums[row] != sums[row];
+  if (__builtin_reduce_or(nans) == 0) [[likely]]
+    return;
+#pragma unroll
+  for (Strip<T>& sum : sums)
+    sum = sum != sum ? Strip<T>(from_bits<T>(FloatFormat<T>::default_nan)) : sum;
 }
 
 /// Where one row of a tile is in C and D.
@@ -52,9 +60,7 @@ template <>
 struct Accumulator<f32> {
   using Term = f32;
   RASM_LANE static Strip<f32> begin(const Row& row) { return load<Strip<f32>>(row.c); }
-  RASM_LANE static void end(const Row& row, const Strip<f32>& sums) {
-    store(row.d, with_default_nans<f32>(sums));
-  }
+  RASM_LANE static void end(const Row& row, const Strip<f32>& sums) { store(row.d, sums); }
 };
 
 template <>
@@ -81,7 +87,7 @@ struct Accumulator<f64> {
     return __builtin_bit_cast(Strip<f64>, pairs);
   }
   RASM_LANE static void end(const Row& row, const Strip<f64>& sums) {
-    const auto pairs = __builtin_bit_cast(DwordPairs, with_default_nans<f64>(sums));
+    const auto pairs = __builtin_bit_cast(DwordPairs, sums);
     store<Strip<u32>>(row.d, pairs.even);
     store<Strip<u32>>(row.d + row.lanes, pairs.odd);
   }
@@ -89,16 +95,23 @@ struct Accumulator<f64> {
 
 template <class Term>
 struct alignas(64) Unpacked {
-  static constexpr u32 size = max_strips * strip_lanes * sizeof(f32) / sizeof(Term);
+  using Strips = Term[max_strips * strip_lanes * sizeof(f32) / sizeof(Term)];
 
-  Term a[size];
-  Term b[size];
+  Strips a_strips;
+  Strips b_strips;
   u32 selectors[max_strips * strip_lanes];
+  const Term* a = a_strips;
+  const Term* b = b_strips;
 
   RASM_LANE Unpacked(const Wave& wave, const Product& product, Pattern pattern) {
     const Plan& plan = *product.plan;
-    plan.a.unpack(wave.at(product.a), plan.a.extent, a);
-    plan.b.unpack(wave.at(product.b), plan.b.extent, b);
+    if (plan.reads_registers) {
+      a = wave.at<Term>(product.a);
+      b = wave.at<Term>(product.b);
+    } else {
+      plan.a.unpack(wave.at(product.a), plan.a.extent, a_strips);
+      plan.b.unpack(wave.at(product.b), plan.b.extent, b_strips);
+    }
     if (pattern == Pattern::sparse) {
       unpack_selectors(wave.at(product.selectors), plan.selectors, product.first_selector_bit,
                        selectors);
@@ -111,9 +124,10 @@ template <Pattern Kind, class Term>
 RASM_LANE Strip<Term> add_term(const Strip<Term>& sums, const Term* a, const Term* b,
                                const u32* selectors, u32 row) {
   if constexpr (Kind == Pattern::quads) {
-    const Strip<Term> four{a[row], a[row + 4], a[row + 8], a[row + 12], 0, 0, 0, 0,
-                           0,      0,          0,          0,           0, 0, 0, 0};
-    const Strip<Term> spread = four.s0000111122223333;
+    const auto all = load<Strip<Term>>(a);
+    Strip<Term> spread;
+#pragma unroll
+    for (u32 lane = 0; lane < strip_lanes; ++lane) spread[lane] = all[lane / 4 * 4 + row];
     return __builtin_elementwise_fma(spread, load<Strip<Term>>(b), sums);
   } else {
     const u32 skipped = Kind == Pattern::sparse ? selectors[row] : 0;
@@ -127,6 +141,8 @@ RASM_LANE void multiply_tiles(const Wave& wave, const Product& product,
                               const Unpacked<Term>& unpacked, u32* d) {
   constexpr u32 height = tile_rows(Kind, sizeof(Term));
   const std::span<const Offsets> terms = product.plan->terms;
+  const Term* const a_origin = unpacked.a;
+  const Term* const b_origin = unpacked.b;
   const Row origin{wave.at(product.c), d, wave.lanes, product.saturates};
   for (const Tile& tile : product.plan->tiles) {
     const auto row_at = [&](u32 row) {
@@ -137,13 +153,14 @@ RASM_LANE void multiply_tiles(const Wave& wave, const Product& product,
     for (u32 row = 0; row < height; ++row) sums[row] = Accumulator<Sum>::begin(row_at(row));
 #pragma nounroll
     for (const Offsets& term : terms) {
-      const Term* a = unpacked.a + tile.start.a + term.a;
-      const Term* b = unpacked.b + tile.start.b + term.b;
+      const Term* a = a_origin + tile.start.a + term.a;
+      const Term* b = b_origin + tile.start.b + term.b;
       const u32* selectors = unpacked.selectors + tile.start.selector + term.selector;
 #pragma unroll
       for (u32 row = 0; row < height; ++row)
         sums[row] = add_term<Kind, Term>(sums[row], a, b, selectors, row);
     }
+    if constexpr (Float<Sum>) use_default_nans<Term>(sums);
 #pragma unroll
     for (u32 row = 0; row < height; ++row) Accumulator<Sum>::end(row_at(row), sums[row]);
   }
@@ -222,8 +239,8 @@ template <Pattern Kind>
 void multiply_guarded(Wave& wave, const Product& product) {
   const Plan& plan = *product.plan;
   Unpacked<f32> unpacked(wave, product, Kind);
-  apply_scales(plan.a, wave.at<f32>(product.a_scales), unpacked.a);
-  apply_scales(plan.b, wave.at<f32>(product.b_scales), unpacked.b);
+  apply_scales(plan.a, wave.at<f32>(product.a_scales), unpacked.a_strips);
+  apply_scales(plan.b, wave.at<f32>(product.b_scales), unpacked.b_strips);
   alignas(64) u32 results[max_result_dwords];
   multiply_tiles<f32, Kind>(wave, product, unpacked, results);
   if (!all_finite({results, plan.result_dwords})) redo_overflows(wave, product, results);

@@ -121,7 +121,8 @@ class MatrixBinder {
     } else if (bits_of(type) >= 32 && negates(source)) {
       flipped = sign_bits(type);
     }
-    if (flipped != 0) staged.change_bits(0, flipped);
+    if (flipped != 0 || (plan_.reads_registers && overlaps_result(staged)))
+      staged.change_bits(0, flipped);
     return staged;
   }
 
@@ -214,17 +215,19 @@ class MatrixBinder {
     const u64 signs = type == MatrixType::i32 || matrix_.sparse() ? 0 : sign_bits(type);
     const u64 cleared = modifier_bit(Modifier::neg_hi, 2) ? signs : 0;
     const u64 flipped = negates(2) ? signs : 0;
-    if (cleared != 0 || flipped != 0 || straddles_result(staged))
-      staged.change_bits(cleared, flipped);
+    // One tile's results must not overwrite another's addends.
+    const bool straddles =
+        overlaps_result(staged) && staged.offset() != binder_.destination(instruction_.dst[0]);
+    if (cleared != 0 || flipped != 0 || straddles) staged.change_bits(cleared, flipped);
     return staged;
   }
 
-  /// Whether one tile's results would overwrite another's addends.
-  bool straddles_result(const Staged& addend) const {
-    const RegisterOffset c = addend.offset();
-    const RegisterOffset d = binder_.destination(instruction_.dst[0]);
-    return c != d && std::max(c, d) - std::min(c, d) < plan_.result_dwords * sizeof(u32) &&
-           addend.operand().index < RegisterLayout::first_temporary;
+  bool overlaps_result(const Staged& source) const {
+    const Operand& result = instruction_.dst[0];
+    const u32 row_bytes = binder_.layout.row_bytes();
+    const RegisterOffset first = binder_.destination(result);
+    return source.offset() < first + result.dwords * row_bytes &&
+           first < source.offset() + source.operand().dwords * row_bytes;
   }
 
   const GpuTarget& target_;

@@ -68,6 +68,8 @@ Pattern pattern_of(const MatrixInstruction& matrix) {
 
 Plan::Plan(const MatrixInstruction& matrix, u32 lanes)
     : pattern(pattern_of(matrix)),
+      reads_registers(matrix.a.type == MatrixType::f32 && matrix.b.type == MatrixType::f32 &&
+                      !matrix.sparse() && !matrix.scaled()),
       a(factor_of(matrix.a, matrix.a_scales, lanes)),
       b(factor_of(matrix.b, matrix.b_scales, lanes)),
       selectors(extent_of(matrix.selectors, lanes)) {
@@ -76,11 +78,15 @@ Plan::Plan(const MatrixInstruction& matrix, u32 lanes)
   if (!kernels_can_follow(matrix, *this))
     throw Error(fmt::format("the shared matrix kernels cannot run {}'s layout", matrix.name));
 
+  const auto factor_offset = [&](const MatrixPlace& place, const Factor& factor) -> u16 {
+    return reads_registers ? place.item * lanes + place.lane
+                           : unpacked_offset(place, factor.extent);
+  };
   // Each index bit moves an element by a distance of its own, so offsets add up.
   const auto offsets = [&](u32 row, u32 column, u32 term, u32 block) {
     const u32 k = matrix.sparse() ? term / 2 * 4 : term;
-    return Offsets{unpacked_offset(matrix.a.locate(row, term, block), a.extent),
-                   unpacked_offset(matrix.b.locate(k, column, block), b.extent),
+    return Offsets{factor_offset(matrix.a.locate(row, term, block), a),
+                   factor_offset(matrix.b.locate(k, column, block), b),
                    unpacked_offset(matrix.selectors.locate(row, term), selectors)};
   };
   for (u32 term = 0; term < matrix.a.columns; ++term) terms.push_back(offsets(0, 0, term, 0));

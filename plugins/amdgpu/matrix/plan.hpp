@@ -74,6 +74,7 @@ struct Plan {
   Plan(const MatrixInstruction& matrix, u32 lanes);
 
   Pattern pattern;
+  bool reads_registers;  ///< A and B are f32, and so are strips already. They must be apart from D.
   Factor a;
   Factor b;
   Extent selectors;

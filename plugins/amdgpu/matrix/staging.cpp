@@ -75,39 +75,53 @@ void move_quads_step(Wave& wave, const QuadMove& args) {
   }
 }
 
+/// `move.dwords` counts the registers of halves. Each has two items, or one at `first_bit`.
 struct Halves {
   Move move;
-  u32 items;
   u32 first_bit;
-  u32 pitch;
+  bool paired;
   bool saturate;
 };
 
 template <Float16 T>
-void widen_step(Wave& wave, const Halves& args) {
+void widen_step(Wave& wave, const Halves& shared) {
+  const Halves args = shared;
   const u32 lanes = wave.lanes;
-  for (u32 item = 0; item < args.items; ++item) {
-    const u32 bit = args.first_bit + item * args.pitch;
-    const u32* from = wave.at(args.move.from) + bit / 32 * lanes;
-    write_lanes(wave.at(args.move.to) + item * lanes, lanes, [=](std::size_t lane) {
-      return bits_of(static_cast<f32>(low_half<T>(from[lane] >> bit % 32)));
+  const auto widen = [](const u32* from, u32 count, u32 first_bit, u32* to) {
+    write_lanes(to, count, [=](std::size_t lane) {
+      return bits_of(static_cast<f32>(low_half<T>(from[lane] >> first_bit)));
+    });
+  };
+  const u32* from = wave.at(args.move.from);
+  u32* to = wave.at(args.move.to);
+  if (!args.paired) return widen(from, args.move.dwords * lanes, args.first_bit, to);
+  for (u32 dword = 0; dword < args.move.dwords; ++dword, from += lanes, to += 2 * lanes) {
+    widen(from, lanes, 0, to);
+    widen(from, lanes, 16, to + lanes);
+  }
+}
+
+template <Float16 T, bool Saturate>
+void narrow_halves(Wave& wave, const Halves args) {
+  const u32 lanes = wave.lanes;
+  const auto half = [](u32 bits) { return narrowed<T>(from_bits<f32>(bits), Saturate); };
+  const u32* from = wave.at(args.move.from);
+  u32* to = wave.at(args.move.to);
+  if (!args.paired) {
+    return write_lanes(to, args.move.dwords * lanes, [=](std::size_t at) {
+      return (to[at] & ~(0xffffU << args.first_bit)) | u32{half(from[at]).bits} << args.first_bit;
+    });
+  }
+  for (u32 dword = 0; dword < args.move.dwords; ++dword, from += 2 * lanes, to += lanes) {
+    write_lanes(to, lanes, [=](std::size_t lane) {
+      return pack_halves(half(from[lane]), half(from[lanes + lane]));
     });
   }
 }
 
 template <Float16 T>
 void narrow_step(Wave& wave, const Halves& args) {
-  const u32 lanes = wave.lanes;
-  const bool saturate = args.saturate;
-  for (u32 item = 0; item < args.items; ++item) {
-    const u32 bit = args.first_bit + item * args.pitch;
-    const u32* from = wave.at(args.move.from) + item * lanes;
-    u32* to = wave.at(args.move.to) + bit / 32 * lanes;
-    write_lanes(to, lanes, [=](std::size_t lane) {
-      const u32 half = narrowed<T>(from_bits<f32>(from[lane]), saturate).bits;
-      return (to[lane] & ~(0xffffU << bit % 32)) | half << bit % 32;
-    });
-  }
+  (args.saturate ? narrow_halves<T, true> : narrow_halves<T, false>)(wave, args);
 }
 
 struct Scales {
@@ -172,8 +186,8 @@ void Staged::move_quads(const QuadMap& map) {
 }
 
 void Staged::widen(const MatrixLayout& layout, bool high) {
-  const Halves args{move_to_temporaries(layout.items()), layout.items(), high ? 16U : 0U,
-                    layout.pitch, false};
+  Halves args{move_to_temporaries(layout.items()), high ? 16U : 0U, layout.pitch == 16, false};
+  args.move.dwords = layout.dwords();
   if (layout.type == MatrixType::f16) return binder_->emit<widen_step<f16>>(args);
   binder_->emit<widen_step<bf16>>(args);
 }
@@ -181,7 +195,7 @@ void Staged::widen(const MatrixLayout& layout, bool high) {
 void Staged::narrow_into(const Operand& destination, const MatrixLayout& layout, bool high,
                          bool saturate) const {
   const Move move{offset(), binder_->destination(destination), layout.dwords()};
-  const Halves args{move, layout.items(), high ? 16U : 0U, layout.pitch, saturate};
+  const Halves args{move, high ? 16U : 0U, layout.pitch == 16, saturate};
   if (layout.type == MatrixType::f16) return binder_->emit<narrow_step<f16>>(args);
   binder_->emit<narrow_step<bf16>>(args);
 }

@@ -16,7 +16,7 @@ using QuadMap = std::array<u8, 16>;
 struct Move {
   RegisterOffset from;
   RegisterOffset to;
-  u32 dwords;  ///< In each lane of the destination.
+  u32 dwords;  ///< In each lane.
 };
 
 /// An operand on its way to a kernel. The first step that changes it moves it to temporaries.

@@ -182,6 +182,14 @@ TEST(MatrixProduct, ReadsAllOperandsBeforeItWrites) {
   }
 }
 
+TEST(MatrixProduct, F32FactorsMayBeInTheResultsRegisters) {
+  WaveRig rig("gfx942");
+  Trial trial(rig, "v_mfma_f32_32x32x1_2b_f32");
+  trial.c.change([](f64) { return 0.0; });
+  trial.gpu.d = MatrixOperand(rig, trial.gpu.matrix.d, 0);
+  trial.expect_result(trial.gpu.text("", "0"), trial.gpu.d);
+}
+
 TEST(MatrixProduct, CbszBroadcastsABlockOfAToItsNeighbours) {
   WaveRig rig("gfx942");
   for (const std::string_view row :
