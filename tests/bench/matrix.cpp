@@ -81,12 +81,19 @@ void matrix_instruction(benchmark::State& state, std::string_view target, std::s
   constexpr u32 repeats = 256;
   WaveRig rig(target);
   const MatrixInstruction& matrix = rig.target().matrix_instructions()[index];
-  const MatrixRig gpu(rig, matrix);
+  MatrixRig gpu(rig, matrix);
   std::mt19937_64 random(1);
   for (const MatrixOperand& operand : {gpu.a, gpu.b, gpu.selectors, gpu.a_scales, gpu.b_scales})
     operand.fill([&](u32, u32, u32) { return ordinary_code(operand.layout().type, random); });
   std::string text;
-  for (u32 repeat = 0; repeat < repeats; ++repeat) text += gpu.text() + '\n';
+  for (u32 repeat = 0; repeat < repeats; ++repeat) {
+    // As in a GEMM, a few tiles take turns, and each accumulates in place.
+    const u32 first = 112 + repeat % 4 * matrix.c.dwords();
+    const bool accumulators = rig.target().capability("agprs") != 0;
+    gpu.c = MatrixOperand(rig, matrix.c, first, accumulators);
+    gpu.d = MatrixOperand(rig, matrix.d, first, accumulators);
+    text += gpu.text() + '\n';
+  }
   rig.load(text);
   while (state.KeepRunning()) rig.run();
   report(state, 2.0 * repeats * matrix.m * matrix.n * matrix.k * matrix.blocks);
