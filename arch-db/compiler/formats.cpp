@@ -61,8 +61,10 @@ class BlockReader {
     if (ends.empty() || ends.size() > 2) where.fail("write a field as \"high:low\" or \"bit\"");
     const u32 high = origin_ + number_in(ends.front(), where);
     const u32 low = origin_ + number_in(ends.back(), where);
-    if (low > high || high >= 128 || low / 32 != high / 32)
+    if (low > high || low / 32 != high / 32)
       where.fail(fmt::format("'{}' is not a field within one dword", text));
+    if (high >= 32U * shape_.layout.dwords)
+      where.fail(fmt::format("'{}' is past the format's {} bits", text, 32 * shape_.layout.dwords));
     return {static_cast<u8>(low), static_cast<u8>(high - low + 1)};
   }
 

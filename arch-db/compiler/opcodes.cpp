@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "rasm/amdgpu/bits.hpp"
 #include "words.hpp"
@@ -87,6 +88,35 @@ std::vector<const Shape*> shapes_of(const Node& entry, const GenerationFormats& 
   return shapes;
 }
 
+void check_all_used(const Node& entry, std::span<const Shape* const> shapes) {
+  for (const Node& member : entry.members()) {
+    if (member.is_table() && std::ranges::count(shapes, member.key(), &Shape::form) == 0)
+      member.fail(fmt::format("this entry does not list the form '{}'", member.key()));
+    if (member.is_integer() && std::ranges::count(shapes, member.key(), &Shape::format) == 0)
+      member.fail(fmt::format("no listed form is in the format '{}'", member.key()));
+  }
+}
+
+/// A bit that chooses the register file may serve several operands, and `op_sel` repeats `high`.
+std::optional<u32> shared_bit(const Placed& placed, const Shape& shape) {
+  Words taken = shape.layout.fixed_mask;
+  std::optional<u32> shared;
+  const auto claim = [&](const auto& field, u32 mask) {
+    Words claimed{};
+    write_bits(claimed, field, mask);
+    for (u32 at = 0; at < taken.size(); ++at) {
+      if (!shared && (taken[at] & claimed[at]) != 0)
+        shared = 32 * at + std::countr_zero(taken[at] & claimed[at]);
+      taken[at] |= claimed[at];
+    }
+  };
+  claim(shape.layout.opcode, ~0U);
+  for (const OperandSpec& spec : placed.operands)
+    for (const Bits field : {spec.field, spec.neg, spec.abs, spec.sext}) claim(field, ~0U);
+  for (const ModifierSpec& spec : placed.modifiers) claim(spec.field, spec.mask);
+  return shared;
+}
+
 FormOfRow form_of(const Database& database, const OpcodeRow& row, const Node& entry,
                   const Shape& shape) {
   const auto setting = [&](std::string_view key) -> std::optional<Node> {
@@ -105,6 +135,11 @@ FormOfRow form_of(const Database& database, const OpcodeRow& row, const Node& en
       modifiers ? parse_modifiers(modifiers->string(), *modifiers) : std::vector<ModifierUse>(),
       shape);
   if (!form.placed.problem.empty()) operands->fail(form.placed.problem);
+
+  if (const std::optional<u32> bit = shared_bit(form.placed, shape)) {
+    modifiers.value_or(operands.value_or(entry))
+        .fail(fmt::format("two fields of {} ({}) share bit {}", shape.format, shape.form, *bit));
+  }
 
   Words filler = shape.filler;
   if (const std::optional<Node> flip = setting("flip")) {
@@ -157,9 +192,11 @@ OpcodeRows read_opcodes(const Database& database) {
 std::vector<FormOfRow> forms_of(const Database& database, const OpcodeRow& row, const Node& entry,
                                 const GenerationFormats& formats) {
   check_keys(entry);
+  const std::vector<const Shape*> shapes = shapes_of(entry, formats);
+  check_all_used(entry, shapes);
   std::vector<FormOfRow> forms;
-  for (const Shape* shape : shapes_of(entry, formats))
-    forms.push_back(form_of(database, row, entry, *shape));
+  forms.reserve(shapes.size());
+  for (const Shape* shape : shapes) forms.push_back(form_of(database, row, entry, *shape));
   return forms;
 }
 

@@ -154,6 +154,9 @@ void place_operands(std::span<const OperandUse> uses, const Shape& shape, Placed
       spec.slot = next_source++;
     }
     if (spec.extent == Extent::returned && !has_data) spec.extent = Extent::data;
+    if (spec.accepts == 0 && spec.coding != Coding::immediate)
+      placed.problem =
+          fmt::format("'{}' can hold nothing in {} ({})", use.field, shape.format, shape.form);
     if (next_result > first_source || next_source > slots)
       placed.problem = "an instruction has at most two results and six sources";
     placed.operands.push_back(spec);

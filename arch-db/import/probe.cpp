@@ -142,7 +142,7 @@ class Prober {
            assemble_as(processor_, changed->text, shape_) == changed->code;
   }
 
-  /// Adds four to the field's number, which keeps every register tuple aligned.
+  /// Adds or takes four from the field's number, which keeps every register tuple aligned.
   std::optional<std::pair<u32, SeenOperand>> probe(const OperandField& field) const {
     const OperandSpec& spec = field.spec;
     const bool is_literal = spec.coding == Coding::literal;
@@ -283,7 +283,11 @@ Observation observe(const LlvmProcessor& processor, Place place,
     if (use.mask != 0) seen.modifiers.push_back(use);
   for (const ModifierField& field : shape.modifiers) {
     if (field.always) continue;
-    if (const auto use = fullest.find_modifier(field)) seen.modifiers.push_back(*use);
+    std::optional<ModifierUse> use = fullest.find_modifier(field);
+    // Some atomics take a cache policy only when they return nothing.
+    for (std::size_t at = 1; at < variants.size() && use && use->refused; ++at)
+      use = Prober(processor, shape, variants[at]).find_modifier(field);
+    if (use) seen.modifiers.push_back(*use);
   }
   seen.flipped = flipped_filler(seen, variants.front().code);
   if (!shape.is_pair())

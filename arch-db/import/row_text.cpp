@@ -101,9 +101,13 @@ class RowWriter {
       const std::string& text = shared_[aspect.key] = best(aspect, candidates, all);
       if (!text.empty()) lines += fmt::format("{} = {}\n", aspect.key, quoted(text));
     }
+    // LLVM describes a pair as a whole, so a half has no traits of its own.
+    const auto single = std::ranges::find_if(
+        all, [](const Observation* form) { return !form->place.shape->is_pair(); });
+    const u32 newest = single == all.end() ? 0 : (*single)->traits;
     std::vector<std::string_view> traits;
     for (u32 bit = 0; bit < tables::trait_names.size(); ++bit)
-      if (bit_field(all.front()->traits, bit, 1) != 0) traits.push_back(tables::trait_names[bit]);
+      if (bit_field(newest, bit, 1) != 0) traits.push_back(tables::trait_names[bit]);
     if (!traits.empty()) lines += fmt::format("traits = \"{}\"\n", fmt::join(traits, " "));
     return lines;
   }

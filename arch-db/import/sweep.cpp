@@ -48,13 +48,18 @@ std::string without_defaulted_modifiers(const std::string& text, const Shape& sh
   return shorter;
 }
 
-std::optional<Disassembly> with_row_broadcast(const LlvmProcessor& processor, Code code,
-                                              const Shape& shape) {
+/// With the values that some instructions insist on: one DPP pattern, or null for a wait's
+/// register.
+Code with_insisted_values(Code code, const Shape& shape, const tables::GenerationFormats& formats) {
   Words words = code.head();
   for (const tables::ModifierField& field : shape.modifiers)
     if (field.spec.id == Modifier::dpp_ctrl) write_bits(words, field.spec.field, row_broadcast);
+  if (shape.layout.format == Format::sopk) {
+    const auto* null = std::ranges::find(formats.sources, sreg::null, &SourceCode::index);
+    write_bits(words, shape.find_operand("sdst")->spec.field, null - formats.sources.begin());
+  }
   std::ranges::copy(words, code.words.begin());
-  return processor.disassemble(code);
+  return code;
 }
 
 /// The disassembler also reads what the processor lacks, so an example counts only if it assembles.
@@ -64,7 +69,8 @@ std::optional<Disassembly> valid_example(const LlvmProcessor& processor, u32 opc
   const Shape& shape = *place.shape;
   for (u32 attempt = 0; attempt < attempts; ++attempt) {
     std::optional<Disassembly> example = processor.example(opcode, attempt / 2);
-    if (example && attempt % 2 != 0) example = with_row_broadcast(processor, example->code, shape);
+    if (example && attempt % 2 != 0)
+      example = processor.disassemble(with_insisted_values(example->code, shape, formats));
     if (!example) continue;
     const std::optional<Code> code =
         assemble_as(processor, without_defaulted_modifiers(example->text, shape), shape);
