@@ -31,6 +31,12 @@ bool crashes_llvm(const InstructionSet& set, const Variant& variant, const Words
          std::ranges::any_of(set.operands(layout), is_misplaced);
 }
 
+/// The manuals allow neither a 64-bit literal after VOP3 nor `lds_direct` in a pair.
+bool is_llvms_mistake(const Disassembly& read) {
+  const auto has = [&](const char* part) { return read.text.find(part) != std::string::npos; };
+  return (read.code.size == 4 && has("lit64(")) || (has("v_dual_") && has("lds_direct"));
+}
+
 class Agreement : public ::testing::TestWithParam<std::string_view> {
  protected:
   /// What LLVM reads, if it also writes it back the same.
@@ -71,7 +77,8 @@ class Agreement : public ::testing::TestWithParam<std::string_view> {
         crashes_llvm(set, *set.find_variant(instruction.opcode, Form{instruction.form}),
                      code.head()))
       return;
-    if (const std::optional<Disassembly> theirs = llvm_round_trip(code)) {
+    const std::optional<Disassembly> theirs = llvm_round_trip(code);
+    if (theirs && !is_llvms_mistake(*theirs)) {
       EXPECT_TRUE(ours.reading == Reading::instruction && ours.size == theirs->code.size &&
                   instruction.flipped_bits == Words{})
           << "bit " << bit << " of " << theirs->text;
@@ -106,8 +113,13 @@ TEST_P(Agreement, GraphicsInstructionsHaveLlvmsNamesAndLengths) {
     if (!theirs) continue;
     Instruction instruction;
     const Decoded ours = set.decode(theirs->code.words, instruction);
-    ASSERT_EQ(ours.reading == Reading::graphics, is_graphics(theirs->text)) << theirs->text;
-    if (ours.reading != Reading::graphics) continue;
+    if (!is_graphics(theirs->text)) {
+      // LLVM also reads some words of other generations, but does not write them.
+      EXPECT_FALSE(ours.reading == Reading::graphics && llvm_round_trip(theirs->code))
+          << theirs->text;
+      continue;
+    }
+    ASSERT_EQ(ours.reading, Reading::graphics) << theirs->text;
     EXPECT_EQ(ours.size, theirs->code.size) << theirs->text;
     EXPECT_TRUE(theirs->text.starts_with(set.spelling(instruction.opcode))) << theirs->text;
   }
