@@ -44,6 +44,8 @@ class Options {
 /// Writes to standard error.
 void report(std::span<const Diagnostic> diagnostics);
 
+int as(const Arguments& arguments);
+int dis(const Arguments& arguments);
 int archs(const Arguments& arguments);
 int run(const Arguments& arguments);
 

@@ -17,6 +17,8 @@ struct Command {
 
 constexpr std::array commands{
     Command{"run", &run, "run a kernel on the emulator"},
+    Command{"as", &as, "assemble text into a code object"},
+    Command{"dis", &dis, "write a code object as text that assembles again"},
     Command{"archs", &archs, "list the processors"},
 };
 

@@ -163,11 +163,18 @@ Bundle read_bundle(ByteView bytes) {
   return {.entries = read_plain(bytes).entries};
 }
 
+BundleEntry bundle_entry(ByteView object, const Registry& registry) {
+  return {target_id_of(elf::read(object), registry), object};
+}
+
 Bytes write_bundle(std::span<const BundleEntry> entries, bool compress) {
   // Tools expect an entry for the host, even an empty one.
   std::vector<std::pair<std::string, ByteView>> all{{"host-x86_64-unknown-linux-gnu-", {}}};
-  for (const BundleEntry& entry : entries)
+  for (const BundleEntry& entry : entries) {
+    if (std::ranges::count(entries, entry.target_id, &BundleEntry::target_id) > 1)
+      throw Error(fmt::format("a bundle cannot have two entries for {}", entry.target_id));
     all.emplace_back(fmt::format("hipv4-{}{}", target_prefix, entry.target_id), entry.bytes);
+  }
 
   Bytes bytes;
   append(bytes, as_bytes(plain_magic));

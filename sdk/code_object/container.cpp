@@ -66,7 +66,8 @@ std::string target_id_of(const elf::File& file, const Registry& registry) {
 }
 
 u32 version_of(const elf::File& file) {
-  if (file.machine != EM_AMDGPU) throw Error("the ELF file is not for an AMD GPU");
+  if (file.machine != EM_AMDGPU)
+    throw Error("the ELF file is not for an AMD GPU, and holds no HIP kernels");
   if (file.os_abi != ELFOSABI_AMDGPU_HSA)
     throw Error(fmt::format("the code object is not for HSA; build it for {}", hsa_triple));
   const u32 version = file.abi_version + 2;

@@ -73,7 +73,7 @@ class Linker {
  public:
   explicit Linker(const elf::File& object) : object_(object) {}
 
-  Bytes link() && {
+  Bytes link(std::vector<u64>* section_addresses) && {
     gather_sections();
     place_symbols();
     for (u32 i = 0; i < sections_.size(); ++i)
@@ -89,6 +89,8 @@ class Linker {
     write_symbols(static_);
     write_symbols(dynamic_);
     write_loader_tables();
+    if (section_addresses != nullptr)
+      for (const Place& place : sections_) section_addresses->push_back(place.address());
     return std::move(file_);
   }
 
@@ -153,8 +155,7 @@ class Linker {
 
     const bool missing = !symbol.defined() && relocation.symbol != 0;
     if (kind->base == RelocationKind::got) {
-      if (got_slots_.try_emplace(relocation.symbol, got_slots_.size()).second)
-        got_symbols_.push_back(relocation.symbol);
+      got_slots_.try_emplace(relocation.symbol);
     } else if (missing && (relocation.type != R_AMDGPU_ABS64 || !is_exported(symbol))) {
       if (symbol.binding != STB_WEAK) fail(section, relocation, "is not defined");
     } else if (kind->base == RelocationKind::absolute && (missing || is_in_image(symbol))) {
@@ -227,8 +228,9 @@ class Linker {
 
   void add_got() {
     got_ = add_table(".got", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8);
-    for (const u32 index : got_symbols_) {
-      const Place slot{got_, got_->reserve(8, 8)};
+    for (auto& [index, offset] : got_slots_) {
+      offset = got_->reserve(8, 8);
+      const Place slot{got_, offset};
       const elf::Symbol& symbol = object_.symbols[index];
       if (is_preemptible(symbol) || is_in_image(symbol)) for_loader_.push_back({slot, index});
       if (!symbol.defined() && !is_exported(symbol) && symbol.binding != STB_WEAK)
@@ -243,7 +245,7 @@ class Linker {
     dynamic_.names_section = add_table(".dynstr", SHT_STRTAB, SHF_ALLOC, 1);
     tags_ = add_table(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 8, sizeof(Elf64_Dyn));
     add_dynamic_symbols();
-    if (!got_symbols_.empty()) add_got();
+    if (!got_slots_.empty()) add_got();
     if (!for_loader_.empty()) {
       rela_ = add_table(".rela.dyn", SHT_RELA, SHF_ALLOC, 8, sizeof(Elf64_Rela));
       rela_->size = for_loader_.size() * sizeof(Elf64_Rela);
@@ -286,7 +288,7 @@ class Linker {
     const elf::Symbol& symbol = object_.symbols[relocation.symbol];
     const u64 address = symbols_[relocation.symbol].address() + relocation.addend;
     if (kind.base == RelocationKind::got)
-      return got_->address + 8 * got_slots_.at(relocation.symbol) + relocation.addend - place;
+      return got_->address + got_slots_.at(relocation.symbol) + relocation.addend - place;
     if (kind.base == RelocationKind::absolute)
       return section.loaded() && relocation.symbol != 0 && symbol.section != SHN_ABS ? 0 : address;
     if (kind.base == RelocationKind::relative) return address - place;
@@ -329,7 +331,7 @@ class Linker {
     put(hash_->offset, hash_bytes_);
     for (const auto& [symbol, slot] : got_slots_)
       if (!is_in_image(object_.symbols[symbol]))
-        write_record(file_, got_->offset + 8 * slot, symbols_[symbol].address());
+        write_record(file_, got_->offset + slot, symbols_[symbol].address());
 
     std::vector<Elf64_Rela> entries;
     for (const LoaderRelocation& relocation : for_loader_) {
@@ -354,8 +356,7 @@ class Linker {
   std::vector<Place> sections_;  ///< By the object's indices.
   std::vector<Place> symbols_;   ///< Likewise.
 
-  std::vector<u32> got_symbols_;
-  std::map<u32, u64> got_slots_;
+  std::map<u32, u64> got_slots_;  ///< Offsets, by symbol.
   std::vector<LoaderRelocation> for_loader_;
   SymbolTable static_;
   SymbolTable dynamic_;
@@ -373,9 +374,9 @@ class Linker {
 
 }  // namespace
 
-Bytes link(const elf::File& object) {
+Bytes link(const elf::File& object, std::vector<u64>* section_addresses) {
   if (!object.relocatable) throw Error("the object is already linked");
-  return Linker(object).link();
+  return Linker(object).link(section_addresses);
 }
 
 }  // namespace rasm

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "rasm/core/files.hpp"
-#include "rasm/core/target.hpp"
+#include "rasm/core/registry.hpp"
 
 namespace rasm {
 
@@ -37,6 +37,11 @@ std::vector<std::span<const std::byte>> find_bundles(std::span<const std::byte> 
 /// Throws `Error`.
 Bundle read_bundle(std::span<const std::byte> bytes);
 
+/// Views a code object or a relocatable one, under the target id that it states. Throws `Error`.
+BundleEntry bundle_entry(std::span<const std::byte> object,
+                         const Registry& registry = Registry::standard());
+
+/// Throws `Error` if two entries have one id.
 Bytes write_bundle(std::span<const BundleEntry> entries, bool compress = false);
 
 /// Whether code for `target_id` runs on `device`. A feature that either leaves open suits both.

@@ -5,8 +5,9 @@
 
 namespace rasm {
 
-/// Links one relocatable object, laid out as `ld.lld -shared` would. Throws `Error`.
-Bytes link(const elf::File& object);
+/// Links one relocatable object, laid out as `ld.lld -shared` would. `section_addresses` gets
+/// where each of its sections went. Throws `Error`.
+Bytes link(const elf::File& object, std::vector<u64>* section_addresses = nullptr);
 
 struct KernelImage {
   std::span<const u32> code;

@@ -1,0 +1,53 @@
+#include "mc_target.hpp"
+
+#include <fmt/core.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include "rasm/core/diagnostic.hpp"
+
+namespace rasm::assembler {
+namespace {
+
+const llvm::Target& amdgcn() {
+  static const llvm::Target* const found = [] {
+    // This copy of LLVM is private to the library, so its handlers disturb nobody.
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmParser();
+    LLVMInitializeAMDGPUDisassembler();
+    std::string problem;
+    return llvm::TargetRegistry::lookupTarget(llvm::Triple("amdgcn"), problem);
+  }();
+  return *found;
+}
+
+std::string features_of(const Target& target) {
+  const TargetOptions& options = target.options();
+  std::string features = fmt::format("+wavefrontsize{}", options.wave_size);
+  for (const auto& [name, setting] :
+       {std::pair("xnack", options.xnack), std::pair("sramecc", options.sramecc)}) {
+    if (setting != Setting::any)
+      features += fmt::format(",{}{}", setting == Setting::on ? '+' : '-', name);
+  }
+  return features;
+}
+
+}  // namespace
+
+McTarget::McTarget(const Target& target, std::string_view triple_name,
+                   std::string_view more_features)
+    : factory(amdgcn()), triple(llvm::Triple::normalize(triple_name)) {
+  if (!triple.isAMDGCN())
+    throw Error(fmt::format("'{}' is not an AMD GPU triple; use amdgcn-amd-amdhsa", triple_name));
+  registers.reset(factory.createMCRegInfo(triple));
+  syntax.reset(factory.createMCAsmInfo(*registers, triple, options));
+  instructions.reset(factory.createMCInstrInfo());
+  subtarget.reset(
+      factory.createMCSubtargetInfo(triple, target.processor().container,
+                                    fmt::format("{},{}", features_of(target), more_features)));
+}
+
+}  // namespace rasm::assembler

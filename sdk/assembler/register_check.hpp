@@ -1,0 +1,53 @@
+// Holds the vector registers that a kernel's code names against those that its descriptor asks for.
+#pragma once
+
+#include "rasm/code_object/descriptor.hpp"
+#include "source_files.hpp"
+
+namespace rasm::assembler {
+
+/// Each is one more than the highest register's number.
+struct RegisterCounts {
+  u32 sgprs = 0;
+  u32 vgprs = 0;
+  u32 agprs = 0;
+};
+
+/// Scalar registers from `general_sgprs` on, such as VCC, do not count.
+inline RegisterCounts count_registers(const Instruction& instruction, u32 general_sgprs) {
+  RegisterCounts counts;
+  const auto count = [&](const Operand& operand) {
+    const u32 end = operand.index + operand.dwords;
+    const bool general = operand.kind == OperandKind::scalar && operand.index < general_sgprs;
+    counts.sgprs = std::max(counts.sgprs, general ? end : 0);
+    counts.vgprs = std::max(counts.vgprs, operand.kind == OperandKind::vector ? end : 0);
+    counts.agprs = std::max(counts.agprs, operand.kind == OperandKind::accumulator ? end : 0);
+  };
+  for (const Operand& operand : instruction.dst) count(operand);
+  for (const Operand& operand : instruction.src) count(operand);
+  return counts;
+}
+
+/// The vector and accumulator registers that the hardware gives a wave.
+RegisterCounts allowed_registers(const PackedDescriptor& descriptor);
+
+/// If the name is one slip away from a register's, "; did you mean ...?" or "".
+std::optional<std::string> register_hint(std::string_view name);
+
+/// The instruction that names the highest register of one file between two labels.
+struct RegisterUse {
+  CodeOrigin instruction;
+  bool accumulator = false;
+  u32 count = 0;
+};
+
+struct Excess {
+  Origin origin = nullptr;
+  std::string message;
+};
+
+/// At most one for each kernel of a relocatable object and each register file.
+std::vector<Excess> find_excess_registers(const elf::File& object, const Target& target,
+                                          std::span<const RegisterUse> uses);
+
+}  // namespace rasm::assembler

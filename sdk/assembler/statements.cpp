@@ -1,0 +1,182 @@
+#include "statements.hpp"
+
+#include <fmt/core.h>
+#include <llvm/MC/MCContext.h>
+#include <llvm/MC/MCParser/MCAsmParser.h>
+#include <llvm/MC/MCParser/MCTargetAsmParser.h>
+#include <llvm/MC/MCStreamer.h>
+
+#include "scanning.hpp"
+
+namespace rasm::assembler {
+namespace {
+
+/// Gives where the statement ends.
+const char* expect_end(std::string_view rest) {
+  const char* end = skip_blanks(rest.data());
+  if (ends_statement(end)) return end;
+  throw SyntaxError("expected the end of the statement",
+                    {end, std::max<std::size_t>(word_at(end).size(), 1)});
+}
+
+}  // namespace
+
+Statements::Statements(llvm::MCAsmParser& parser, llvm::MCTargetAsmParser& amdgpu, Sources& sources,
+                       Expressions& expressions, Emitter& emitter, const Target& target)
+    : parser_(parser),
+      amdgpu_(amdgpu),
+      sources_(sources),
+      expressions_(expressions),
+      emitter_(emitter),
+      target_(&target),
+      writes_text_(parser.getStreamer().hasRawTextSupport()),
+      // LLVM makes line tables for assembly in its own loop.
+      one_at_a_time_(parser.getContext().getGenDwarfForAssembly()) {}
+
+void Statements::set_target(const Target& target) {
+  target_ = &target;
+  codec_ = nullptr;
+}
+
+void Statements::read_from_instruction(const char* at) {
+  sources_.enter(at);
+  const std::string_view word = word_at(at);
+  const char* next = skip_blanks(word.end());
+  if (*next == ':' && extension_->capturing()) {
+    try {
+      extension_->label(word);
+    } catch (const Error& error) {
+      report(error, at);
+    }
+    sources_.resume(next);
+    parser_.Lex();
+  } else if (const char* newline = instruction(at)) {
+    read_on(newline);
+  } else {
+    read_graphics(at);
+  }
+}
+
+bool Statements::read_from_assignment(const char* at) {
+  const char* newline = writes_text_ ? nullptr : statement(at);
+  if (newline != nullptr) read_on(newline);
+  return newline != nullptr;
+}
+
+void Statements::read_on(const char* newline) {
+  while (!one_at_a_time_) {
+    const char* next = statement(skip_blanks(newline + 1));
+    if (next == nullptr) break;
+    newline = next;
+  }
+  hand_back(newline);
+}
+
+void Statements::hand_back(const char* newline) {
+  expressions_.publish_registers();
+  sources_.resume(newline);
+  parser_.Lex();
+}
+
+const char* Statements::statement(const char* at) {
+  const std::string_view word = word_at(at);
+  if (word.empty()) return ends_statement(at) ? comment(at) : nullptr;
+  if (!is_name(word)) return nullptr;
+  const char* next = skip_blanks(word.end());
+  if (*next == ':') return label(word, next + 1);
+  if (*next == '=') return assignment(word, next + 1);
+  if (has_macros_ && parser_.getContext().lookupMacro(word) != nullptr) return nullptr;
+  if (*at != '.') return instruction(at);
+  if (word != ".set") return nullptr;
+  const std::string_view name = word_at(next);
+  const char* comma = skip_blanks(name.end());
+  return *comma == ',' && is_name(name) ? assignment(name, comma + 1) : nullptr;
+}
+
+const char* Statements::instruction(const char* at) try {
+  std::string_view text = sources_.from(at);
+  if (extension_->capturing()) {
+    extension_->instruction(text);
+    return line_end(expect_end(text));
+  }
+  if (codec_ == nullptr) codec_ = &target_->codec();
+  Instruction parsed;
+  if (codec_->parse(text, expressions_, parsed) == Reading::graphics) return nullptr;
+  const char* end = expect_end(text);
+  emitter_.emit(*codec_, parsed, at, kept_comment(end));
+  return line_end(end);
+} catch (const Error& error) {
+  return report(error, at);
+}
+
+const char* Statements::read_statement(const char* at, const char* operands,
+                                       llvm::function_ref<void(std::string_view&)> read) try {
+  std::string_view text = sources_.from(operands);
+  read(text);
+  return line_end(expect_end(text));
+} catch (const Error& error) {
+  return report(error, at);
+}
+
+const char* Statements::label(std::string_view name, const char* after_colon) {
+  const char* end = skip_blanks(after_colon);
+  if (!ends_statement(end) || extension_->capturing()) return nullptr;
+  llvm::MCSymbol* symbol = parser_.getContext().getOrCreateSymbol(name);
+  llvm::MCTargetAsmParser& hooks = parser_.getTargetParser();
+  hooks.doBeforeLabelEmit(symbol, loc(name.data()));
+  parser_.getStreamer().emitLabel(symbol, loc(name.data()));
+  hooks.onLabelParsed(symbol);
+  return line_end(end);
+}
+
+const char* Statements::assignment(std::string_view name, const char* value) {
+  const std::optional<i64> number = expressions_.quick_value(value);
+  const bool done = number && ends_statement(value) && expressions_.assign(name, *number);
+  return done ? line_end(value) : nullptr;
+}
+
+const char* Statements::comment(const char* at) {
+  if (const std::string_view text = kept_comment(at); !text.empty())
+    parser_.getStreamer().emitRawText(fmt::format("\t{}", text));
+  return line_end(at);
+}
+
+/// LLVM has read the mnemonic, but parsing an expression may have moved it since.
+void Statements::read_graphics(const char* at) {
+  emitter_.expect_foreign(at);
+  const std::string_view mnemonic = word_at(at);
+  const std::string name = llvm::StringRef(mnemonic).lower();
+  sources_.resume(at);
+  parser_.Lex();
+  llvm::ParseInstructionInfo info;
+  llvm::SmallVector<std::unique_ptr<llvm::MCParsedAsmOperand>, 8> operands;
+  u32 opcode = 0;
+  u64 error_info = 0;
+  if (!amdgpu_.parseInstruction(info, name, loc(at), operands))
+    amdgpu_.matchAndEmitInstruction(loc(at), opcode, operands, parser_.getStreamer(), error_info,
+                                    false);
+}
+
+const char* Statements::line_end(const char* at) const {
+  if (*at == '\n') return at;
+  const std::string_view rest = sources_.from(at);
+  return at + std::min(rest.find('\n'), rest.size() - 1);
+}
+
+std::string_view Statements::kept_comment(const char* at) const {
+  if (!writes_text_ || sources_.current().kind() != Buffer::inserted) return {};
+  return {at, line_end(at)};
+}
+
+const char* Statements::report(const Error& error, const char* at) {
+  const auto* syntax = dynamic_cast<const SyntaxError*>(&error);
+  const bool placed = syntax != nullptr && syntax->where().data() != nullptr;
+  const std::string_view where = placed ? syntax->where() : word_at(at);
+  for (const Diagnostic& diagnostic : error.diagnostics())
+    sources_.report(diagnostic.severity, diagnostic.message, where);
+  // A block comment may carry the statement over several lines.
+  while (!ends_statement(at = skip_blanks(at)) && at < sources_.current().text().end() - 1) ++at;
+  return line_end(at);
+}
+
+}  // namespace rasm::assembler
