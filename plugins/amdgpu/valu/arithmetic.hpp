@@ -1,11 +1,12 @@
-// Lane functions that several kinds of instruction share, the scalar ALU's among them.
+// Lane functions that several kinds of instruction share.
 #pragma once
 
 #include <limits>
 
 #include "rasm/amdgpu/lane_function.hpp"
 
-namespace rasm::amdgpu::lane {
+namespace rasm::amdgpu {
+namespace lane {
 
 template <class T>
 RASM_LANE T copy(T value) {
@@ -27,8 +28,7 @@ RASM_LANE T multiply(T a, T b) {
   return a * b;
 }
 
-// The compiler's built-in functions become instructions in every mode of optimisation that
-// vectorises, and <cmath> takes longer to read than a file of operations takes to compile.
+// The compiler's own functions, because it can vectorise them and they need no library.
 
 template <std::floating_point T>
 RASM_LANE T fma(T a, T b, T c) {
@@ -145,4 +145,15 @@ RASM_LANE Chosen<T> extreme(FloatMode mode, T a, T b) {
   return {choose(signals && mode.ieee(), signaling, number)};
 }
 
-}  // namespace rasm::amdgpu::lane
+}  // namespace lane
+
+template <>
+inline constexpr Datapath datapath_of<lane::subtract<f32>> = Datapath::subtracts;
+template <>
+inline constexpr Datapath datapath_of<lane::fma<f32>> = Datapath::multiply_adds;
+template <>
+inline constexpr Datapath datapath_of<lane::fma<f64>> = Datapath::multiply_adds;
+template <>
+inline constexpr Datapath datapath_of<lane::fma_for_f16> = Datapath::multiply_adds;
+
+}  // namespace rasm::amdgpu

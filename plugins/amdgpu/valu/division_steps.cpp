@@ -73,7 +73,7 @@ RASM_LANE Chosen<T> div_fixup(FloatMode mode, T quotient, T denominator, T numer
   if (bottom == 0 || top == Format::infinity) size = Format::infinity;
   const bool invalid = is_nan(numerator) || is_nan(denominator) ||
                        (top == bottom && (top == 0 || top == Format::infinity));
-  return {choose(invalid, propagated_nan<T>(numerator, denominator),
+  return {choose(invalid, propagated_nan<T>(mode, numerator, denominator),
                  from_bits<T>(size | (negative ? Format::sign : 0)))};
 }
 

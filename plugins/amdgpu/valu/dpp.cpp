@@ -80,7 +80,9 @@ void require_control(const Binding& binding, u32 control) {
   const GpuTarget& target = binding.target;
   if (control > last_quad_perm && std::ranges::none_of(Symbols(target, "dpp_ctrl").all(), covers))
     throw Error(fmt::format("{} has no DPP control {:#x}", target.name(), control));
-  const bool wide = binding.instruction.src[0].dwords > 1;
+  const Operand& result = binding.instruction.dst[0];
+  const bool wide =
+      binding.instruction.src[0].dwords > 1 || (result.per_lane() && result.dwords > 1);
   if (wide && (!target.has("dpp_64_bit") || (control & ~15U) != row_share)) {
     throw Error(
         fmt::format("{} has no DPP control {:#x} for 64-bit operands", target.name(), control));

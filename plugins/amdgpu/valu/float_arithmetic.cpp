@@ -8,7 +8,7 @@ namespace {
 
 /// By DirectX 9's rule, zero times anything is zero.
 RASM_LANE f32 mul_dx9(f32 a, f32 b) { return a == 0 || b == 0 ? 0 : a * b; }
-RASM_LANE f32 fma_dx9(f32 a, f32 b, f32 c) { return a == 0 || b == 0 ? c : fma(a, b, c); }
+RASM_LANE f32 fma_dx9(f32 a, f32 b, f32 c) { return a == 0 || b == 0 ? 0 + c : fma(a, b, c); }
 
 /// Not fused: the product is rounded and flushed.
 RASM_LANE f32 mad(f32 a, f32 b, f32 c) { return flushed(a * b) + c; }

@@ -87,9 +87,9 @@ RASM_LANE T mad_saturating(Factor a, Factor b, T c) {
   return saturated<T>(product<Factor, Width>(a, b) + c);
 }
 
-template <class T>
-RASM_LANE T mul_24_saturating(T a, T b) {
-  return mad_saturating<T, 24>(a, b, T{0});
+template <class T, u32 Width>
+RASM_LANE T mul_saturating(T a, T b) {
+  return mad_saturating<T, Width>(a, b, T{0});
 }
 
 template <class T>
@@ -154,9 +154,9 @@ void add_products(Table& table) {
   table.add("mad_u32", tuned_lanewise<mad>());
 
   table.add("mul_u32_u24",
-            tuned_lanewise<mul_24<u32>>().clamped_by(lanewise<mul_24_saturating<u32>>()));
+            tuned_lanewise<mul_24<u32>>().clamped_by(lanewise<mul_saturating<u32, 24>>()));
   table.add("mul_i32_i24",
-            tuned_lanewise<mul_24<i32>>().clamped_by(lanewise<mul_24_saturating<i32>>()));
+            tuned_lanewise<mul_24<i32>>().clamped_by(lanewise<mul_saturating<i32, 24>>()));
   table.add("mul_hi_u32_u24", lanewise<mul_hi<u32, 24>>());
   table.add("mul_hi_i32_i24", lanewise<mul_hi<i32, 24>>());
   table.add("mad_u32_u24",
@@ -185,7 +185,8 @@ void add_16_bit(Table& table) {
   const auto add_i16 = sum.clamped_by(lanewise<add_saturating<i16>>());
   const auto sub_u16 = difference.clamped_by(lanewise<subtract_saturating<u16>>());
   const auto sub_i16 = difference.clamped_by(lanewise<subtract_saturating<i16>>());
-  const auto mul_u16 = lanewise<multiply<u32>, u16(u16, u16)>();
+  const auto mul_u16 =
+      lanewise<multiply<u32>, u16(u16, u16)>().clamped_by(lanewise<mul_saturating<u16, 16>>());
   const auto mad_u16 = product_sum.clamped_by(lanewise<mad_saturating<u16, 16>>());
   const auto mad_i16 = product_sum.clamped_by(lanewise<mad_saturating<i16, 16>>());
   table.add_legacy("add_nc_u16", add_u16);

@@ -128,6 +128,11 @@ RASM_LANE T quieted(T nan) {
   return from_bits<T>(bits_of(nan) | FloatFormat<T>::quiet);
 }
 
+template <Float T>
+RASM_LANE T negated(T value) {
+  return from_bits<T>(bits_of(value) ^ FloatFormat<T>::sign);
+}
+
 /// `condition ? a : b`, in a form that vectorises for the 16-bit types too.
 template <Float T>
 RASM_LANE T choose(bool condition, T a, T b) {
@@ -204,7 +209,7 @@ class FloatMode {
   template <class T>
   static constexpr ModeField round = sizeof(T) == 4 ? mode::round_32 : mode::round_16_64;
 
-  u16 bits_ = 0x1f0;
+  u16 bits_ = 0x3f0;
 };
 
 /// Rounds once. With `saturate`, a finite number never becomes an infinity.

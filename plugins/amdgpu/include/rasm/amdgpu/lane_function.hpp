@@ -73,19 +73,32 @@ RASM_LANE ValueOf<Result> value_of(const Result& result) {
   }
 }
 
-/// The first source that is a NaN, made quiet; or else the default NaN.
+/// The first source that is a NaN, or else the default NaN. IEEE mode makes it quiet, and so does
+/// a change of type.
 template <Float T>
-RASM_LANE T propagated_nan() {
+RASM_LANE T propagated_nan(FloatMode /*mode*/) {
   return from_bits<T>(FloatFormat<T>::default_nan);
 }
 template <Float T, class First, class... Rest>
-RASM_LANE T propagated_nan(First first, Rest... rest) {
+RASM_LANE T propagated_nan(FloatMode mode, First first, Rest... rest) {
   if constexpr (Float<First>) {
-    return choose(is_nan(first), quieted(static_cast<T>(first)), propagated_nan<T>(rest...));
+    const BitsOf<T> quiet = mode.ieee() || !std::same_as<T, First> ? FloatFormat<T>::quiet : 0;
+    const T nan = from_bits<T>(bits_of(static_cast<T>(first)) | quiet);
+    return choose(is_nan(first), nan, propagated_nan<T>(mode, rest...));
   } else {
-    return propagated_nan<T>(rest...);
+    return propagated_nan<T>(mode, rest...);
   }
 }
+
+/// How a function's sources reach the adder, which shows in the NaN that comes out.
+enum class Datapath : u8 {
+  direct,
+  subtracts,      ///< The second source is negated first.
+  multiply_adds,  ///< Zero times infinity makes its NaN before the addend is looked at.
+};
+
+template <auto Function>
+inline constexpr Datapath datapath_of = Datapath::direct;
 
 template <auto Function, class Signature = SignatureOf<Function>>
 struct Lane;
@@ -114,13 +127,29 @@ struct Lane<Function, Result(Sources...)> {
     const Result result = arithmetic(mode, sources...);
     if constexpr (has_host_nans) {
       const Value value = value_of(result);
-      return replaced(result, choose(is_nan(value), propagated_nan<Value>(sources...), value));
+      return replaced(result, choose(is_nan(value), nan_from(mode, sources...), value));
     } else {
       return result;
     }
   }
 
  private:
+  RASM_LANE static Value nan_from(FloatMode mode, auto first, auto... rest) {
+    if constexpr (datapath_of<Function> == Datapath::subtracts) {
+      return propagated_nan<Value>(mode, first, negated(rest)...);
+    } else if constexpr (datapath_of<Function> == Datapath::multiply_adds) {
+      return fma_nan(mode, first, rest...);
+    } else {
+      return propagated_nan<Value>(mode, first, rest...);
+    }
+  }
+
+  RASM_LANE static Value fma_nan(FloatMode mode, Value a, Value b, Value c) {
+    const bool invalid = (is_infinite(a) && magnitude_of(input(mode, b)) == 0) ||
+                         (is_infinite(b) && magnitude_of(input(mode, a)) == 0);
+    return propagated_nan<Value>(mode, a, b, choose(invalid, a, c));
+  }
+
   template <class T>
   RASM_LANE static T input(FloatMode mode, T source) {
     if constexpr (Float<T>) {

@@ -7,8 +7,12 @@
 #include "rasm/core/micro_op.hpp"
 
 /// Put before a loop of `count` independent lanes, to make it one vector that the compiler then
-/// splits into the host's registers.
+/// splits into the host's registers. It is a warning if that fails, which it does in a loop that
+/// a sanitizer or a fuzzer has added checks to.
 #ifdef __clang__
+#if __has_feature(undefined_behavior_sanitizer) || __has_feature(coverage_sanitizer)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 #define RASM_PRAGMA(text) _Pragma(#text)
 #define RASM_ALL_AT_ONCE(count) \
   RASM_PRAGMA(clang loop vectorize_width(count) interleave_count(1) unroll(disable))
