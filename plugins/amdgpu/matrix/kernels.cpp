@@ -31,17 +31,22 @@ RASM_LANE void store(void* to, const T& value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+/// All ones in each lane that is a NaN.
+RASM_LANE auto nan_lanes(const auto& values) {
+  return values != values;  // NOLINT(misc-redundant-expression)
+}
+
 /// Replaces the host's NaNs, which differ from host to host.
 template <class T, u32 Rows>
 RASM_LANE void use_default_nans(Strip<T> (&sums)[Rows]) {
-  auto nans = sums[0] != sums[0];
+  auto nans = nan_lanes(sums[0]);
 #pragma unroll
-  for (u32 row = 1; row < Rows; ++row) nans |= sums[row] != sums[row];
+  for (u32 row = 1; row < Rows; ++row) nans |= nan_lanes(sums[row]);
   if (__builtin_reduce_or(nans) == 0) [[likely]]
     return;
 #pragma unroll
   for (Strip<T>& sum : sums)
-    sum = sum != sum ? Strip<T>(from_bits<T>(FloatFormat<T>::default_nan)) : sum;
+    sum = nan_lanes(sum) ? Strip<T>(from_bits<T>(FloatFormat<T>::default_nan)) : sum;
 }
 
 /// Where one row of a tile is in C and D.
@@ -248,28 +253,23 @@ void multiply_guarded(Wave& wave, const Product& product) {
 }
 
 template <Pattern Kind>
-void emit_for(Binder& binder, MatrixType sum, const Product& product) {
-  if (sum == MatrixType::i32) return binder.emit<multiply<i32, Kind>>(product);
+MicroOp::Handler kernel_for(MatrixType sum, const Product& product) {
+  if (sum == MatrixType::i32) return &run_step<multiply<i32, Kind>, Product>;
   if (sum == MatrixType::f64) {
-    if constexpr (Kind != Pattern::sparse) return binder.emit<multiply<f64, Kind>>(product);
+    if constexpr (Kind != Pattern::sparse) return &run_step<multiply<f64, Kind>, Product>;
     throw Error("there is no kernel for sparse f64 matrices");
   }
   if (product.saturates || !product.plan->a.scale_strips.empty())
-    return binder.emit<multiply_guarded<Kind>>(product);
-  binder.emit<multiply<f32, Kind>>(product);
+    return &run_step<multiply_guarded<Kind>, Product>;
+  return &run_step<multiply<f32, Kind>, Product>;
 }
 
 }  // namespace
 
 void emit_product(Binder& binder, MatrixType sum, const Product& product) {
-  switch (product.plan->pattern) {
-    case Pattern::dense:
-      return emit_for<Pattern::dense>(binder, sum, product);
-    case Pattern::sparse:
-      return emit_for<Pattern::sparse>(binder, sum, product);
-    case Pattern::quads:
-      return emit_for<Pattern::quads>(binder, sum, product);
-  }
+  constexpr std::array by_pattern{&kernel_for<Pattern::dense>, &kernel_for<Pattern::sparse>,
+                                  &kernel_for<Pattern::quads>};
+  binder.emit(by_pattern.at(static_cast<u8>(product.plan->pattern))(sum, product), product);
 }
 
 }  // namespace rasm::amdgpu::matrix

@@ -43,8 +43,11 @@ RASM_LANE Packed<Width * Count> pack_elements(const auto& element) {
 inline constexpr Operand unit_scale = Operand::literal(FloatFormat<f32>::one);
 
 template <class T>
-inline constexpr std::string_view type_name =
-    std::same_as<T, f32> ? "f32" : (std::same_as<T, f16> ? "f16" : "bf16");
+inline constexpr std::string_view type_name = "f32";
+template <>
+inline constexpr std::string_view type_name<f16> = "f16";
+template <>
+inline constexpr std::string_view type_name<bf16> = "bf16";
 
 /// As mnemonics have it.
 constexpr std::string_view format_name(const NarrowFormat& format) {

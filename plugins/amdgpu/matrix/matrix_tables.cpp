@@ -46,6 +46,10 @@ std::vector<MatrixInstruction> select_matrix_instructions(const Target& target,
         make_fnuz(matrix.a.type);
         make_fnuz(matrix.b.type);
       }
+      // A plugin's own table comes last, and replaces what it inherits.
+      std::erase_if(selected, [&](const MatrixInstruction& earlier) {
+        return earlier.opcode == matrix.opcode && earlier.codes == matrix.codes;
+      });
       selected.push_back(matrix);
     }
   }

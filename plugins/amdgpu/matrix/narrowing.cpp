@@ -149,7 +149,7 @@ struct PartWriter {
     const bool halves = kernel.sources[0].bytes == 2;
     if (splits_source) {
       const Operand both = sources[0];
-      std::shift_right(sources.begin(), sources.end(), 1);
+      sources = {both, both, sources[1], sources[2]};
       for (u32 at = 0; at < 2; ++at) {
         const Operand dword = both.is_register() ? both.part(at) : both;
         sources[at] = halves ? half_of(both, at == 1) : dword;

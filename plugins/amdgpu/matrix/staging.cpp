@@ -94,7 +94,10 @@ void widen_step(Wave& wave, const Halves& shared) {
   };
   const u32* from = wave.at(args.move.from);
   u32* to = wave.at(args.move.to);
-  if (!args.paired) return widen(from, args.move.dwords * lanes, args.first_bit, to);
+  if (!args.paired) {
+    widen(from, args.move.dwords * lanes, args.first_bit, to);
+    return;
+  }
   for (u32 dword = 0; dword < args.move.dwords; ++dword, from += lanes, to += 2 * lanes) {
     widen(from, lanes, 0, to);
     widen(from, lanes, 16, to + lanes);
@@ -108,9 +111,10 @@ void narrow_halves(Wave& wave, const Halves args) {
   const u32* from = wave.at(args.move.from);
   u32* to = wave.at(args.move.to);
   if (!args.paired) {
-    return write_lanes(to, args.move.dwords * lanes, [=](std::size_t at) {
+    write_lanes(to, args.move.dwords * lanes, [=](std::size_t at) {
       return (to[at] & ~(0xffffU << args.first_bit)) | u32{half(from[at]).bits} << args.first_bit;
     });
+    return;
   }
   for (u32 dword = 0; dword < args.move.dwords; ++dword, from += 2 * lanes, to += lanes) {
     write_lanes(to, lanes, [=](std::size_t lane) {
@@ -176,9 +180,13 @@ void Staged::change_bits(u64 cleared, u64 flipped) {
 
 void Staged::flush_denormals(MatrixType type) {
   const Move move = in_place_if_possible();
-  if (type == MatrixType::f16) return binder_->emit<flush_step<f16>>(move);
-  if (type == MatrixType::bf16) return binder_->emit<flush_step<bf16>>(move);
-  binder_->emit<flush_step<f32>>(move);
+  if (type == MatrixType::f16) {
+    binder_->emit<flush_step<f16>>(move);
+  } else if (type == MatrixType::bf16) {
+    binder_->emit<flush_step<bf16>>(move);
+  } else {
+    binder_->emit<flush_step<f32>>(move);
+  }
 }
 
 void Staged::move_quads(const QuadMap& map) {
@@ -188,16 +196,18 @@ void Staged::move_quads(const QuadMap& map) {
 void Staged::widen(const MatrixLayout& layout, bool high) {
   Halves args{move_to_temporaries(layout.items()), high ? 16U : 0U, layout.pitch == 16, false};
   args.move.dwords = layout.dwords();
-  if (layout.type == MatrixType::f16) return binder_->emit<widen_step<f16>>(args);
-  binder_->emit<widen_step<bf16>>(args);
+  binder_->emit(layout.type == MatrixType::f16 ? &run_step<widen_step<f16>, Halves>
+                                               : &run_step<widen_step<bf16>, Halves>,
+                args);
 }
 
 void Staged::narrow_into(const Operand& destination, const MatrixLayout& layout, bool high,
                          bool saturate) const {
   const Move move{offset(), binder_->destination(destination), layout.dwords()};
   const Halves args{move, high ? 16U : 0U, layout.pitch == 16, saturate};
-  if (layout.type == MatrixType::f16) return binder_->emit<narrow_step<f16>>(args);
-  binder_->emit<narrow_step<bf16>>(args);
+  binder_->emit(layout.type == MatrixType::f16 ? &run_step<narrow_step<f16>, Halves>
+                                               : &run_step<narrow_step<bf16>, Halves>,
+                args);
 }
 
 void Staged::decode_scales(const Extent& extent, ScaleFormat format, u32 first_lane,
@@ -205,14 +215,10 @@ void Staged::decode_scales(const Extent& extent, ScaleFormat format, u32 first_l
   Scales args{move_to_temporaries(divide_up(extent.strips() * strip_lanes, extent.lanes)), extent,
               first_bit};
   args.move.from += first_lane * sizeof(u32);
-  switch (format) {
-    case ScaleFormat::e8m0:
-      return binder_->emit<decode_scales_step<widened_e8m0>>(args);
-    case ScaleFormat::e5m3:
-      return binder_->emit<decode_scales_step<widened<narrow::e5m3>>>(args);
-    case ScaleFormat::e4m3:
-      return binder_->emit<decode_scales_step<widened<narrow::fp8>>>(args);
-  }
+  constexpr std::array by_format{&run_step<decode_scales_step<widened_e8m0>, Scales>,
+                                 &run_step<decode_scales_step<widened<narrow::e5m3>>, Scales>,
+                                 &run_step<decode_scales_step<widened<narrow::fp8>>, Scales>};
+  binder_->emit(by_format.at(static_cast<u8>(format)), args);
 }
 
 }  // namespace rasm::amdgpu::matrix

@@ -107,9 +107,8 @@ Unpack unpacker(MatrixType type) {
   // clang-format on
 }
 
-void unpack_selectors(const u32* __restrict registers, const Extent& shared, u32 first_bit,
+void unpack_selectors(const u32* __restrict registers, const Extent& extent, u32 first_bit,
                       u32* __restrict strips) {
-  const Extent extent = shared;
   for (u32 group = 0; group < extent.groups; ++group) {
     for (u32 item = 0; item < extent.items; ++item, strips += strip_lanes) {
       const u32 bit = first_bit + 2 * item;
