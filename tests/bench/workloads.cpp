@@ -47,7 +47,7 @@ void on_two_threads(benchmark::State& state, std::string_view name) {
   }
 }
 
-void add(const std::string& name, auto function, auto... arguments) {
+void add(const std::string& name, auto function, const auto&... arguments) {
   benchmark::RegisterBenchmark(name.c_str(), function, arguments...)
       ->Iterations(1)
       ->UseManualTime()

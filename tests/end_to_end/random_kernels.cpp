@@ -180,7 +180,7 @@ class Generator {
 
   std::string conversion(const Type& to, u32 depth) {
     const Type& from = any_type();
-    const std::string value = expression(from, depth);
+    std::string value = expression(from, depth);
     if (from.bits > 64 || to.bits > 64)
       return from.is_float ? "bits_of(" + value + ")" : "(i32)" + value;
     // Compilers do not promise one rounding for these, so they go by way of f32.
@@ -217,7 +217,7 @@ class Generator {
 
   std::string condition(u32 depth) {
     const std::string pattern = fmt::format("$ {} $", one_of({"<", "<=", ">", ">=", "==", "!="}));
-    const std::string first = fill(pattern, any_type(), depth);
+    std::string first = fill(pattern, any_type(), depth);
     if (below(4) != 0) return first;
     const std::string_view join = one_of({"&&", "||"});
     return fmt::format("({} {} {})", first, join, condition(0));

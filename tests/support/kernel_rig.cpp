@@ -65,8 +65,8 @@ KernelRig KernelRig::from_assembly(std::string_view target, std::string_view bod
                         {.arch = std::string(target)}));
 }
 
-std::string KernelRig::run(Launch launch) {
-  const Kernel& kernel = module_.code().kernel();
+std::string KernelRig::run(Launch launch, std::string_view name) {
+  const Kernel& kernel = module_.code().kernel(name);
   set_arguments(launch, kernel, arguments);
   std::string text;
   for (const Diagnostic& finding : rasm::run(module_, kernel, launch, options))

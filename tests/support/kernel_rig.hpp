@@ -32,8 +32,8 @@ class KernelRig {
     return {reinterpret_cast<T*>(allocation.host), count};
   }
 
-  /// Runs the only kernel, and gives its findings as text.
-  [[nodiscard]] std::string run(Launch launch);
+  /// Runs the named or the only kernel, and gives its findings as text.
+  [[nodiscard]] std::string run(Launch launch, std::string_view name = "");
 
   std::vector<Argument> arguments;
   RunOptions options{.timeout_seconds = 120};

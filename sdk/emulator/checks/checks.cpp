@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 
+#include "races.hpp"
+
 namespace rasm {
 namespace {
 
@@ -15,6 +17,7 @@ struct NamedCheck {
 
 constexpr std::array known_checks{
     NamedCheck{"bounds", nullptr},
+    NamedCheck{"races", &emulator::make_race_check},
 };
 
 }  // namespace
