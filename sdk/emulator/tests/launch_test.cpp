@@ -37,7 +37,11 @@ TEST_P(Launches, HaveDynamicLdsHiddenArgumentsGlobalsAndAStack) {
   KernelRig rig = KernelRig::from_opencl(GetParam(), R"(
     global uint calls = 100;
     global uint* global pointer = &calls;
-    __attribute__((noinline)) uint factorial(uint n) { volatile uint kept = n; return n ? factorial(n - 1) * kept : 1; }
+    __attribute__((noinline)) uint factorial(uint n) {
+      volatile uint table[8] = {1};
+      for (uint i = 1; i <= n; ++i) table[i] = i * table[i - 1];
+      return table[n];
+    }
     kernel void k(global uint* out, local uint* shared) {
       local uint fixed[3];
       if (id(x) < 3) fixed[id(x)] = factorial(id(x) + 3);
@@ -124,7 +128,9 @@ TEST(Clusters, NumberTheirWorkgroupsAndMeetAtTheirBarrier) {
       uint cluster = __builtin_amdgcn_cluster_id_y() * 2 + __builtin_amdgcn_cluster_id_x();
       __atomic_fetch_add(&count[cluster], 1, __ATOMIC_SEQ_CST);
       __builtin_amdgcn_s_cluster_barrier();
-      out[group(y) * 4 + group(x)] = __atomic_load_n(&count[cluster], __ATOMIC_SEQ_CST) * 100 +
+      #define place(d) (__builtin_amdgcn_cluster_id_##d() * (__builtin_amdgcn_cluster_workgroup_max_id_##d() + 1) + \
+                        __builtin_amdgcn_cluster_workgroup_id_##d())
+      out[place(y) * 4 + place(x)] = __atomic_load_n(&count[cluster], __ATOMIC_SEQ_CST) * 100 +
                                      cluster * 10 + __builtin_amdgcn_cluster_workgroup_flat_id();
     })");
   rig.buffer(4);
