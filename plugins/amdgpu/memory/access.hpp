@@ -20,6 +20,24 @@ void emit_buffer(Binding& binding, const Transfer& transfer);
 void emit_local(Binding& binding, const Transfer& transfer);
 void emit_local_at(Binding& binding, const Transfer& transfer, const Operand& address, u32 offset);
 
+struct LocalSite {
+  Transfer transfer;
+  RegisterOffset address;
+  u32 offset;
+  RunMover move_run;  ///< Null where the access may take no short cut.
+};
+static_assert(MicroOp::holds<LocalSite>);
+
+LocalSite local_site(const Binding& binding, const Transfer& transfer, const Operand& address,
+                     u32 offset);
+void access_local(Wave& wave, const LocalSite& site);
+/// Loads 1, 2 or 4 dwords from LDS at one offset, or 1 or 2 at each of two, to the result.
+void emit_tiled_load(Binding& binding, u32 dwords, std::span<const u32> offsets);
+
+inline bool overlap(const Operand& a, const Operand& b) {
+  return a.kind == b.kind && a.index < b.index + b.dwords && b.index < a.index + a.dwords;
+}
+
 inline Operand& operand(Binding& binding, u32 slot) { return binding.instruction.src[slot]; }
 inline i32 modifier(const Binding& binding, Modifier id) {
   return binding.instruction.modifiers.get(id);

@@ -1,4 +1,6 @@
 // The first stage of an access to LDS, scratch, global or flat memory: the lanes' addresses.
+#include <optional>
+
 #include "memory/access.hpp"
 #include "rasm/amdgpu/shared_scratch.hpp"
 #include "rasm/core/diagnostic.hpp"
@@ -6,20 +8,23 @@
 namespace rasm::amdgpu::memory {
 namespace {
 
-struct LocalSite {
-  Transfer transfer;
-  RegisterOffset address;
-  u32 offset;
-};
-static_assert(MicroOp::holds<LocalSite>);
+/// Whether each lane's number is `step` more than the one before, without a change of sign.
+[[gnu::always_inline]] inline bool ascends(const Wave& wave, const u32* row, u32 step) {
+  if (row[1] - row[0] != step || static_cast<i32>(row[0] ^ row[wave.lanes - 1]) < 0) return false;
+  Group differences{};
+  for_each_group(wave.lanes, [&](u32 first) {
+    differences |= read(row + first) ^ ((lane_in_group + first) * step + row[0]);
+  });
+  return same(differences, 0);
+}
 
-void access_local(Wave& wave, const LocalSite& site) {
-  PerLane<u32> offsets;
-  const u32* address = wave.at(site.address);
-  const u32 offset = site.offset;
-  for_each_group(wave.lanes,
-                 [&](u32 first) { write(&offsets[first], read(address + first) + offset); });
-  move_local(wave, site.transfer, offsets, site.transfer.active(wave));
+bool may_cut_short(const Transfer& transfer, Space space) {
+  return !transfer.route.observes(space) && transfer.lanes == Transfer{}.lanes &&
+         transfer.kind != AccessKind::atomic;
+}
+
+RunMover run_mover_in(Space space, const Transfer& transfer) {
+  return may_cut_short(transfer, space) ? run_mover(transfer.move) : nullptr;
 }
 
 struct ScratchSite {
@@ -39,6 +44,21 @@ void access_scratch(Wave& wave, const ScratchSite& site) {
   move_scratch(wave, site.transfer, offsets, site.transfer.active(wave));
 }
 
+/// A spill: whole registers at one offset, which scratch keeps just as the register file does.
+void access_spill(Wave& wave, const ScratchSite& site) {
+  const Transfer& transfer = site.transfer;
+  const u32 offset = site.base(wave) + site.offset;
+  const u64 start = u64{offset} * wave.lanes;
+  const u32 bytes = transfer.bytes * wave.lanes;
+  if (!wave.all_active || offset % 4 != 0 || start + bytes > wave.scratch.size) {
+    access_scratch(wave, site);
+  } else if (transfer.kind == AccessKind::load) {
+    std::memcpy(wave.at(transfer.registers.result), wave.scratch.host + start, bytes);
+  } else {
+    std::memcpy(wave.scratch.host + start, wave.at(transfer.registers.data), bytes);
+  }
+}
+
 /// A pair of vector registers, or a scalar base and one register.
 struct GlobalAddress {
   enum class Form : u8 { pair, unsigned_offset, signed_offset };
@@ -48,6 +68,17 @@ struct GlobalAddress {
   RegisterOffset address;
   i32 scale;
   Form form;
+
+  /// The first lane's address, if each next lane's is `bytes` further on.
+  [[gnu::always_inline]] std::optional<u64> start_of_run(const Wave& wave, u32 bytes) const {
+    const u32* low = wave.at(address);
+    const u32* high = low + wave.lanes;
+    if (!ascends(wave, low, scale == 1 ? bytes : 1)) return {};
+    if (form == Form::pair && !ascends(wave, high, 0)) return {};
+    const u64 start = base(wave) + offset;
+    if (form == Form::pair) return start + (u64{high[0]} << 32 | low[0]);
+    return start + (form == Form::unsigned_offset ? low[0] : i64{static_cast<i32>(low[0])} * scale);
+  }
 
   [[gnu::always_inline]] void evaluate(const Wave& wave, PerLane<u64>& addresses) const {
     const u32* low = wave.at(address);
@@ -76,12 +107,30 @@ struct GlobalSite {
   Transfer transfer;
   GlobalAddress address;
   Window window;
+  RunMover move_run;  ///< Null where the access may take no short cut.
 };
 
-void access_global(Wave& wave, GlobalSite* const& site) {
+/// The commonest access of all: the whole wave, lane after lane, in the site's last allocation.
+[[gnu::always_inline]] inline bool access_run(Wave& wave, GlobalSite& site) {
+  if (site.move_run == nullptr || !wave.all_active) return false;
+  const u32 bytes = site.transfer.bytes;
+  const std::optional<u64> start = site.address.start_of_run(wave, bytes);
+  Window& window = site.window;
+  if (!start || *start - window.start >= window.starts(bytes * wave.lanes)) return false;
+  const auto offset = static_cast<u32>(*start - window.start);
+  window.look_ahead(wave, [&](u32 lane) { return offset + lane * bytes; });
+  site.move_run(wave, site.transfer.registers, window.host + offset);
+  return true;
+}
+
+[[gnu::noinline]] void access_lanes(Wave& wave, GlobalSite& site) {
   PerLane<u64> addresses;
-  site->address.evaluate(wave, addresses);
-  move_global(wave, site->transfer, site->window, addresses, site->transfer.active(wave));
+  site.address.evaluate(wave, addresses);
+  move_global(wave, site.transfer, site.window, addresses, site.transfer.active(wave));
+}
+
+void access_global(Wave& wave, GlobalSite* const& site) {
+  if (!access_run(wave, *site)) access_lanes(wave, *site);
 }
 
 struct FlatSite : GlobalSite {
@@ -118,6 +167,7 @@ void access_shared_scratch(Wave& wave, FlatSite& site, const PerLane<u64>& addre
 }
 
 void access_flat(Wave& wave, FlatSite* const& site) {
+  if (access_run(wave, *site)) return;
   PerLane<u64> addresses;
   site->address.evaluate(wave, addresses);
   const u32 scratch_shift = site->shared_scratch ? shared_scratch::first_aperture_bit : 32;
@@ -164,14 +214,37 @@ GlobalSite global_site(Binding& binding, const Transfer& transfer) {
       .address = {.base = binding.scalar<u64>(operand(binding, memory_slot::base)),
                   .offset = modifier(binding, Modifier::offset),
                   .address = rows(binding, operand(binding, memory_slot::address), based ? 1 : 2),
-                  .scale = static_cast<i32>(scale_of(binding, transfer)),
-                  .form = based ? offset_form : pair}};
+                  .scale = static_cast<i32>(based ? scale_of(binding, transfer) : 1),
+                  .form = based ? offset_form : pair},
+      .move_run = run_mover_in(Space::global, transfer)};
 }
 
 }  // namespace
 
+LocalSite local_site(const Binding& binding, const Transfer& transfer, const Operand& address,
+                     u32 offset) {
+  return {transfer, rows(binding, address), offset, run_mover_in(Space::local, transfer)};
+}
+
+void access_local(Wave& wave, const LocalSite& site) {
+  const u32* address = wave.at(site.address);
+  const u32 offset = site.offset;
+  const u32 bytes = site.transfer.bytes;
+  if (site.move_run != nullptr && wave.all_active && ascends(wave, address, bytes)) {
+    const std::span<std::byte> lds = wave.workgroup->lds;
+    if (const u64 start = address[0] + offset; start + bytes * wave.lanes <= lds.size()) {
+      site.move_run(wave, site.transfer.registers, &lds[start]);
+      return;
+    }
+  }
+  PerLane<u32> offsets;
+  for_each_group(wave.lanes,
+                 [&](u32 first) { write(&offsets[first], read(address + first) + offset); });
+  move_local(wave, site.transfer, offsets, site.transfer.active(wave));
+}
+
 void emit_local_at(Binding& binding, const Transfer& transfer, const Operand& address, u32 offset) {
-  binding.binder.emit<access_local>(LocalSite{transfer, rows(binding, address), offset});
+  binding.binder.emit<access_local>(local_site(binding, transfer, address, offset));
 }
 
 void emit_local(Binding& binding, const Transfer& transfer) {
@@ -181,13 +254,18 @@ void emit_local(Binding& binding, const Transfer& transfer) {
 
 void emit_scratch(Binding& binding, const Transfer& transfer) {
   const Operand& address = operand(binding, memory_slot::address);
-  binding.binder.emit<access_scratch>(ScratchSite{
-      .transfer = transfer,
-      .base = binding.scalar(operand(binding, memory_slot::base)),
-      .address = address.present() ? rows(binding, address) : Registers::none,
-      .scale = address.present() ? scale_of(binding, transfer) : 0,
-      .offset = static_cast<u32>(modifier(binding, Modifier::offset)),
-  });
+  const bool spill =
+      !address.present() && transfer.bytes >= 4 && may_cut_short(transfer, Space::scratch);
+  const MicroOp::Handler step =
+      spill ? run_step<access_spill, ScratchSite> : run_step<access_scratch, ScratchSite>;
+  binding.binder.emit(step,
+                      ScratchSite{
+                          .transfer = transfer,
+                          .base = binding.scalar(operand(binding, memory_slot::base)),
+                          .address = address.present() ? rows(binding, address) : Registers::none,
+                          .scale = address.present() ? scale_of(binding, transfer) : 0,
+                          .offset = static_cast<u32>(modifier(binding, Modifier::offset)),
+                      });
 }
 
 void emit_global(Binding& binding, const Transfer& transfer) {

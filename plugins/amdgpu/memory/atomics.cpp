@@ -154,7 +154,12 @@ void update(Wave& wave, const Registers& registers, std::byte* base, const u32* 
         {0, lane_value<T>(data, stride, lane), lane_value<T>(data2, stride, lane), denormals});
   };
   if (registers.result == Registers::none) {
-    for_each_lane(lanes, update_lane);
+    if (lanes == low_bits<u64>(wave.lanes)) {
+#pragma unroll 4
+      for (u32 lane = 0, end = wave.lanes; lane < end; ++lane) update_lane(lane);
+    } else {
+      for_each_lane(lanes, update_lane);
+    }
     return;
   }
   u32* result = wave.at(registers.result);

@@ -20,26 +20,18 @@ struct Exchange {
   }
 };
 
-Group select(const Group& values, const Group& indices) {
-  return __builtin_shufflevector(values, indices);
-}
-
 /// Each lane reads another. An inactive one reads as zero.
 void pull(Wave& wave, const Exchange& args) {
   const u32 inactive = args.reads_inactive ? ~0U : 0;
   PerLane<u32> values;
+  PerLane<u32> offsets;
   for_each_group(wave.lanes, [&](u32 first) {
     write(&values[first],
           read(wave.at(args.data) + first) & (read(&wave.lane_mask[first]) | inactive));
+    write(&offsets[first], args.partners(wave, first) * 4);
   });
-  for (u32 first = 0; first < wave.lanes; first += group_lanes) {
-    const Group partners = args.partners(wave, first);
-    Group pulled{};
-    for_each_group(wave.lanes, [&](u32 from) {
-      pulled = partners - from < group_lanes ? select(read(&values[from]), partners) : pulled;
-    });
-    blend(wave.at(args.result) + first, pulled, &wave.lane_mask[first]);
-  }
+  loader({})(wave, {.result = args.result}, reinterpret_cast<std::byte*>(values.data()),
+             offsets.data(), wave.exec());
 }
 
 /// Each lane writes another. The highest writer wins, and a lane that has none gets zero.

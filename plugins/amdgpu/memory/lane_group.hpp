@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "rasm/core/wave.hpp"
 
@@ -52,6 +53,27 @@ u64 lane_bits(const Comparison& results) {
 }
 
 inline bool same(const Group& a, const Group& b) { return lane_bits(a != b) == 0; }
+
+/// A group's part of consecutive registers.
+template <u32 Dwords>
+using Rows = std::array<Group, Dwords>;
+
+/// Takes `Count` elements from two vectors; `Index` says where each one comes from.
+template <u32 Count, auto Index, class V>
+auto shuffle(const V& a, const V& b) {
+  return [&]<u32... At>(std::integer_sequence<u32, At...>) {
+    return __builtin_shufflevector(a, b, Index(At)...);
+  }(std::make_integer_sequence<u32, Count>());
+}
+
+/// From `Count` values for each lane, side by side, to a register for each.
+template <u32 Count, class V>
+[[gnu::always_inline]] inline Rows<Count> deinterleave(const V& packed) {
+  return [&]<u32... Row>(std::integer_sequence<u32, Row...>) {
+    return Rows<Count>{convert<u32>(
+        shuffle<group_lanes, [](u32 lane) { return lane * Count + Row; }>(packed, packed))...};
+  }(std::make_integer_sequence<u32, Count>());
+}
 
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_lane(u64 lanes, const Visit& visit) {

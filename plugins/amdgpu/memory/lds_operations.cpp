@@ -9,6 +9,16 @@ namespace {
 
 constexpr std::string_view no_gds = "the emulator has no global data share (GDS)";
 
+void bind_load(Binding& binding, Shape shape) {
+  const u32 bytes = shape.element.bytes;
+  if (bytes >= 4 && std::has_single_bit(bytes)) {
+    const u32 offset = modifier(binding, Modifier::offset);
+    emit_tiled_load(binding, bytes / 4, {&offset, 1});
+  } else {
+    emit_load(binding, emit_local, shape);
+  }
+}
+
 void emit_local_by_lane(Binding& binding, const Transfer& transfer) {
   operand(binding, memory_slot::address) = emit_lane_addresses(binding, 4, true);
   emit_local(binding, transfer);
@@ -23,14 +33,7 @@ struct Pair {
   u32 offset(const Binding& binding, u32 which) const {
     return modifier(binding, which == 0 ? Modifier::offset0 : Modifier::offset1) * step;
   }
-  bool adjacent(const Binding& binding) const {
-    return offset(binding, 1) == offset(binding, 0) + bytes;
-  }
 };
-
-bool overlap(const Operand& a, const Operand& b) {
-  return a.kind == b.kind && a.index < b.index + b.dwords && b.index < a.index + a.dwords;
-}
 
 /// A source of the second access, safe from the result of the first.
 Operand preserved(Binding& binding, u32 slot, const Operand& first_result) {
@@ -42,18 +45,11 @@ Operand preserved(Binding& binding, u32 slot, const Operand& first_result) {
 }
 
 void bind_pair_load(Binding& binding, Pair pair) {
-  const Operand& result = binding.instruction.dst[0];
-  if (pair.adjacent(binding)) {
-    emit_local_at(binding, load_into(binding, result, {static_cast<u8>(2 * pair.bytes)}),
-                  operand(binding, memory_slot::address), pair.offset(binding, 0));
-    return;
-  }
-  // The half of the result that overwrites the address is loaded last.
-  const Operand& address = operand(binding, memory_slot::address);
-  const u32 first = overlap(address, result.part(0, pair.dwords())) ? 1 : 0;
-  for (const u32 which : {first, 1 - first}) {
-    emit_local_at(binding, load_into(binding, result.part(which * pair.dwords()), {pair.bytes}),
-                  address, pair.offset(binding, which));
+  const std::array offsets{pair.offset(binding, 0), pair.offset(binding, 1)};
+  if (offsets[1] == offsets[0] + pair.bytes) {
+    emit_tiled_load(binding, 2 * pair.dwords(), std::span(offsets).first(1));
+  } else {
+    emit_tiled_load(binding, pair.dwords(), offsets);
   }
 }
 
@@ -173,7 +169,7 @@ void add_local(OperationSet& operations, std::string_view row, Bind bind, Args..
 
 void add_loads_and_stores(OperationSet& operations) {
   for (const auto& [name, lds_name, shape] : load_shapes)
-    add_local(operations, fmt::format("ds_load_{}", lds_name), emit_load, emit_local, shape);
+    add_local(operations, fmt::format("ds_load_{}", lds_name), bind_load, shape);
   for (const auto& [name, lds_name, shape] : store_shapes)
     add_local(operations, fmt::format("ds_store_{}", lds_name), emit_store, emit_local, shape);
   add_local(operations, "ds_load_addtid_b32", emit_load, emit_local_by_lane, Shape{});

@@ -2,24 +2,10 @@
 // several dwords is a transposition. It is done in host vectors, sixteen lanes at a time.
 #include "memory/movers.hpp"
 
-#include <utility>
-
 #include "memory/lane_group.hpp"
 
 namespace rasm::amdgpu::memory {
 namespace {
-
-/// A group's part of consecutive registers.
-template <u32 Dwords>
-using Rows = std::array<Group, Dwords>;
-
-/// Takes `Count` elements from two vectors; `Index` says where each one comes from.
-template <u32 Count, auto Index, class V>
-auto shuffle(const V& a, const V& b) {
-  return [&]<u32... At>(std::integer_sequence<u32, At...>) {
-    return __builtin_shufflevector(a, b, Index(At)...);
-  }(std::make_integer_sequence<u32, Count>());
-}
 
 template <class V>
 auto join(const V& a, const V& b) {
@@ -43,13 +29,6 @@ struct Packed {
   static constexpr u32 bytes = sizeof(T) * Count;
   using InMemory = Vector<T, group_lanes * Count>;
 
-  static Rows<Count> to_rows(const InMemory& packed) {
-    return [&]<u32... Row>(std::integer_sequence<u32, Row...>) {
-      return Rows<Count>{convert<u32>(
-          shuffle<group_lanes, [](u32 lane) { return lane * Count + Row; }>(packed, packed))...};
-    }(std::make_integer_sequence<u32, Count>());
-  }
-
   static InMemory from_rows(const Rows<Count>& rows) {
     constexpr auto by_lane = [](u32 at) { return at % Count * group_lanes + at / Count; };
     if constexpr (Count == 1) {
@@ -72,8 +51,8 @@ struct Packed {
         rows[row] = static_cast<u32>(read<T>(base + *offsets + sizeof(T) * row));
       return rows;
     }
-    if (contiguous(offsets)) return to_rows(read<InMemory>(base + *offsets));
-    return to_rows(gather<T, Count, group_lanes>(base, offsets));
+    if (contiguous(offsets)) return deinterleave<Count>(read<InMemory>(base + *offsets));
+    return deinterleave<Count>(gather<T, Count, group_lanes>(base, offsets));
   }
 
   static void load(Wave& wave, const Registers& registers, std::byte* base, const u32* offsets,
@@ -103,14 +82,33 @@ struct Packed {
     }
   }
 
+  static InMemory pack(const u32* data, std::size_t stride) {
+    Rows<Count> rows;
+    for (u32 row = 0; row < Count; ++row) rows[row] = read(data + row * stride);
+    return from_rows(rows);
+  }
+
+  static void load_run(Wave& wave, const Registers& registers, std::byte* first) {
+    u32* result = wave.at(registers.result);
+    const std::size_t lanes = wave.lanes;
+    for_each_group(lanes, [&](u32 lane) {
+      const Rows<Count> rows = deinterleave<Count>(read<InMemory>(first + lane * bytes));
+      for (u32 row = 0; row < Count; ++row) write(result + row * lanes + lane, rows[row]);
+    });
+  }
+
+  static void store_run(Wave& wave, const Registers& registers, std::byte* first) {
+    const u32* data = wave.at(registers.data);
+    const std::size_t lanes = wave.lanes;
+    for_each_group(lanes, [&](u32 lane) { write(first + lane * bytes, pack(data + lane, lanes)); });
+  }
+
   static void store(Wave& wave, const Registers& registers, std::byte* base, const u32* offsets,
                     u64 lanes) {
     const std::size_t stride = registers.stride / 4;
     const u32* data = wave.at(registers.data);
     for (; lanes != 0; lanes >>= group_lanes, offsets += group_lanes, data += group_lanes) {
-      Rows<Count> rows;
-      for (u32 row = 0; row < Count; ++row) rows[row] = read(data + row * stride);
-      const InMemory packed = from_rows(rows);
+      const InMemory packed = pack(data, stride);
       const auto store_lane = [&](u32 lane) {
         std::memcpy(base + offsets[lane], reinterpret_cast<const T*>(&packed) + lane * Count,
                     bytes);
@@ -145,7 +143,20 @@ void store_triple(Wave& wave, const Registers& registers, std::byte* base, const
   });
 }
 
+template <class... Kinds>
+constexpr std::pair<Mover, RunMover> runs_of[] = {{Kinds::load, Kinds::load_run}...,
+                                                  {Kinds::store, Kinds::store_run}...};
+
 }  // namespace
+
+RunMover run_mover(Mover mover) {
+  for (const auto& [general, run] :
+       runs_of<Packed<u8, 1>, Packed<i8, 1>, Packed<u16, 1>, Packed<i16, 1>, Packed<u32, 1>,
+               Packed<u32, 2>, Packed<u32, 4>>) {
+    if (general == mover) return run;
+  }
+  return nullptr;
+}
 
 Mover loader(Element element) {
   switch (element.bytes) {

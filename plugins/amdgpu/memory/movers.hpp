@@ -29,6 +29,12 @@ struct Element {
 
 inline constexpr u32 largest_element = 16;
 
+/// The short cut for a whole wave whose lanes' bytes follow one another from `first` on.
+using RunMover = void (*)(Wave& wave, const Registers& registers, std::byte* first);
+
+/// Null if there is none.
+RunMover run_mover(Mover mover);
+
 Mover loader(Element element);
 Mover storer(Element element);
 

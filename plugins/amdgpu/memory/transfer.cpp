@@ -27,11 +27,11 @@ MemoryAccess describe(const Wave& wave, const Transfer& transfer, Space space,
                       const PerLane<u64>& addresses, u64 lanes) {
   return {.space = space,
           .kind = transfer.kind,
-          .scalar = transfer.scalar,
+          .scalar = transfer.scalar(),
           .policy = transfer.route.policy,
           .bytes = transfer.bytes,
           .lanes = lanes,
-          .addresses = {addresses.data(), transfer.scalar ? 1 : wave.lanes}};
+          .addresses = {addresses.data(), transfer.scalar() ? 1 : wave.lanes}};
 }
 
 PerLane<u64> widen(const Wave& wave, const PerLane<u32>& offsets) {
@@ -262,6 +262,7 @@ void move_global(Wave& wave, const Transfer& transfer, Window& window,
   if (scratch && transfer.route.observes(Space::scratch))
     show_as_scratch(wave, access(), transfer.route);
   if (!scratch && transfer.route.observes(Space::global)) show(wave, access(), transfer.route);
+  if (!scratch) window.look_ahead(wave, [&](u32 lane) { return offsets[lane]; });
   transfer.move(wave, transfer.registers, reached.host, offsets.data(), lanes);
 }
 

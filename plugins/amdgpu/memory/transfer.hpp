@@ -14,12 +14,12 @@ namespace rasm::amdgpu::memory {
 struct Transfer {
   Mover move = nullptr;
   Registers registers;
-  RegisterOffset lanes = Wave::scalar_offset(sreg::exec);  ///< The mask of those that take part.
+  u16 lanes = Wave::scalar_offset(sreg::exec);  ///< Where the mask of those that take part is.
   Route route;
   AccessKind kind = AccessKind::load;
   u8 bytes = 0;
-  bool scalar = false;
 
+  bool scalar() const { return registers.stride == sizeof(u32); }
   u64 active(const Wave& wave) const {
     return wave.read<u64>(lanes) & ~u64{0} >> (-wave.lanes & 63);
   }
@@ -32,9 +32,23 @@ struct Window {
   u64 start = 0;
   u64 size = 0;
   std::byte* host = nullptr;
+  std::array<u32, 8> last_offsets{};  ///< By wave.
 
   /// How many offsets an access of this size can start at.
   u64 starts(u32 bytes) const { return size < bytes ? 0 : size - bytes + 1; }
+
+  /// Waves take turns at their loops, which hides the strides from the host's prefetcher. This asks
+  /// for what the wave will reach on its next trip; `offset_of` takes a lane.
+  [[gnu::always_inline]] void look_ahead(const Wave& wave, const auto& offset_of) {
+    const u32 offset = offset_of(0);
+    const u32 stride =
+        offset - std::exchange(last_offsets[wave.index % last_offsets.size()], offset);
+    const auto origin = reinterpret_cast<std::uintptr_t>(host);
+    for_each_group(wave.lanes, [&](u32 first) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a guess, which may point anywhere.
+      __builtin_prefetch(reinterpret_cast<const void*>(origin + (offset_of(first) + stride)));
+    });
+  }
 
   /// Empty if nothing is there, or if it may not be accessed so.
   static Window around(const Allocation* allocation, u64 address, AccessKind kind);

@@ -114,11 +114,12 @@ class Trial {
     const u64 masks[] = {~u64{0}, ~u64{0}, random(), 0xffff0000ffff, ~u64{0} << 5};
     exec = masks[random() % std::size(masks)] & low_bits<u64>(rig.lanes());
     rig.set_exec(exec);
-    const u32 pattern = random() % 6;
+    const u32 pattern = random() % 8;
     const u32 start = random() % 64 * (random() % 4 == 0 ? 1 : 4);
     for (u32 lane = 0; lane < rig.lanes(); ++lane) {
       const u64 patterns[] = {lane * size.bytes, lane % 16 * size.bytes, lane / 16 * 48,
-                              lane * 20,         random() % 400 * 4,     random() % 1600};
+                              lane * 20,         random() % 400 * 4,     random() % 1600,
+                              lane % 16 * 16,    lane % 16 * 8};
       offsets.push_back(start + patterns[pattern]);
       // An inactive lane's address is never looked at.
       rig.set_v64(address, lane, active(lane) ? origin(lane) + offsets[lane] : random());
@@ -188,8 +189,15 @@ class Trial {
   void run(std::string_view text, std::string_view name) {
     const std::string registers =
         size_->bytes <= 4 ? "v4" : fmt::format("v[4:{}]", 3 + size_->bytes / 4);
-    rig_->run(fmt::format(fmt::runtime(text), name, registers) +
-              fmt::format(" offset:{}", constant_offset));
+    rig_->load(fmt::format(fmt::runtime(text), name, registers) +
+               fmt::format(" offset:{}", constant_offset));
+    // A site takes its short cuts once it knows its allocation.
+    if (rig_->observer == nullptr && rig_->cache == nullptr) {
+      rig_->set_exec(exec & -exec);
+      rig_->run();
+      rig_->set_exec(exec);
+    }
+    rig_->run();
   }
 
   MemoryRig* rig_;
@@ -202,7 +210,7 @@ void for_each_trial(MemoryRig& rig, const auto& check) {
   rig.describe({.base = rig.base, .size = extent});
   for (const Path& path : paths) {
     for (const Size& size : sizes) {
-      for (u32 round = 0; round < (long_mode() ? 200 : 3); ++round) {
+      for (u32 round = 0; round < (long_mode() ? 400 : 12); ++round) {
         SCOPED_TRACE(fmt::format("{}, wave{}, {} of {} in space {}, round {}", rig.target().name(),
                                  rig.lanes(), path.load, size.load, int(path.space), round));
         Trial trial(rig, path, size, random);
@@ -225,6 +233,17 @@ TEST(Access, MovesTheRightBytesOnEveryTarget) {
   }
   MemoryRig wide("gfx1201", 64);
   load_and_store(wide);
+}
+
+TEST(Access, ASpillKeepsInactiveLanesAndMayBeMisaligned) {
+  MemoryRig rig("gfx1100");
+  rig.fill64(0, [](u32 lane) { return 0x0807060504030200 + lane; });
+  rig.run("scratch_store_b64 off, v[0:1], s2 offset:8\n scratch_load_b32 v2, off, s2 offset:10");
+  EXPECT_EQ(rig.scratch(5, 8), 0x04030205U);
+  EXPECT_EQ(rig.v(2)[5], 0x06050403U);
+  rig.set_exec(0b10);
+  rig.run("scratch_load_b64 v[4:5], off, s2 offset:8");
+  EXPECT_THAT(rig.first(5, 3), ElementsAre(0, 0x08070605, 0));
 }
 
 TEST(Access, MovesTheSameBytesThroughACache) {
@@ -304,6 +323,22 @@ TEST(Access, CacheInstructionsReachTheModel) {
                           std::tuple(CacheLevel::vector_l1, MemoryScope::device, false, true),
                           std::tuple(CacheLevel::l2, MemoryScope::device, false, true),
                           std::tuple(CacheLevel::scalar_l1, MemoryScope::device, false, true)));
+}
+
+TEST(Access, ReachesAllOfABufferOfOver4GiB) {
+  constexpr u64 size = (u64{1} << 32) + 4096;
+  WaveRig rig("gfx942");
+  const Allocation& large = rig.allocate(size);
+  const std::span bytes(large.host, size);
+  rig.load("global_load_dword v2, v[0:1], off");
+  for (const auto& [even, odd] : {std::pair<u64, u64>{0, 8}, {size - 4, size - 8}, {4, size - 4}}) {
+    poke(bytes, even, mark(even));
+    poke(bytes, odd, mark(odd));
+    for (u32 lane = 0; lane < rig.lanes(); ++lane)
+      rig.set_v64(0, lane, large.address + (lane % 2 == 0 ? even : odd));
+    rig.run();
+    EXPECT_THAT(rig.v(2).first(2), ElementsAre(mark(even), mark(odd)));
+  }
 }
 
 TEST(Access, OneFlatLoadReachesThreeSpacesAndTwoBuffers) {

@@ -101,6 +101,30 @@ TEST(Safety, LdsOutOfRangeIsReportedAndKeepsWhatIsInRange) {
   EXPECT_EQ(rig.v(2)[3], mark(8));
 }
 
+TEST(Safety, RegularPatternsStopAtTheEndToo) {
+  for (const u32 step : {0, 8, 16}) {
+    for (const u32 period : {16, 64}) {
+      MemoryRig rig("gfx942");
+      const u32 start = rig.lds().size() - 8 - step * (period - 1);
+      rig.fill(0, [&](u32 lane) { return start + lane % period * step; });
+      rig.run("ds_read_b64 v[2:3], v0\n ds_write_b64 v0, v[2:3]");
+      EXPECT_THAT(rig.out_of_range, ::testing::IsEmpty());
+      rig.run("ds_read2_b32 v[2:3], v0 offset1:2");
+      ASSERT_EQ(rig.out_of_range.size(), step == 0 ? 64 : 64 / period);
+      EXPECT_EQ(rig.out_of_range.back().lane, 63U);
+    }
+  }
+  MemoryRig rig("gfx942", 64, 256);
+  rig.fill(0, [](u32 lane) { return 4 * lane; });
+  rig.load("global_load_dword v1, v0, s[0:1]");
+  rig.run();
+  rig.set_s64(0, rig.base + 1);
+  EXPECT_THROW(rig.run(), MemoryFault);
+  rig.s(2) = WaveRig::scratch_bytes - 4;
+  rig.run("scratch_store_dwordx2 off, v[0:1], s2");
+  EXPECT_EQ(rig.out_of_range.size(), 64U);
+}
+
 TEST(Safety, ScratchOutOfRangeIsReportedByEveryPath) {
   MemoryRig rig("gfx908");
   rig.describe(amdgpu::scratch_descriptor(aperture::wave_scratch, rig.lanes()));

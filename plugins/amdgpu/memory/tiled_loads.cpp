@@ -1,0 +1,131 @@
+// A short cut for the LDS loads that bound a tiled kernel's inner loop.
+//
+// There, each sixteen lanes read either one place (a row of threads shares an element), or the same
+// sixteen evenly spaced places as every other sixteen (a column does). One test for the whole wave
+// tells so, and then the range check is a scalar one. Anything else takes the general path.
+#include <algorithm>
+
+#include "memory/access.hpp"
+
+namespace rasm::amdgpu::memory {
+namespace {
+
+constexpr u32 widest_step = 4;  // In dwords.
+
+struct TiledLoad {
+  RegisterOffset address;
+  RegisterOffset result;
+  std::array<u32, 2> offsets;
+  u32 reach;  ///< How far past its address a lane reads.
+  const std::array<LocalSite, 2>* general;
+};
+
+/// A load of `Dwords` from each of `Places` offsets.
+template <u32 Lanes, u32 Dwords, u32 Places>
+struct Tiled {
+  static constexpr u32 groups = Lanes / group_lanes;
+
+  [[gnu::always_inline]] static bool load_rows(Wave& wave, const TiledLoad& args) {
+    const u32* address = wave.at(args.address);
+    const std::span<std::byte> lds = wave.workgroup->lds;
+    std::array<u32, groups> starts;
+    Group differences{};
+    for (u32 group = 0; group < groups; ++group) {
+      starts[group] = address[group * group_lanes];
+      differences |= read(address + group * group_lanes) ^ starts[group];
+    }
+    if (!same(differences, 0) || u64{std::ranges::max(starts)} + args.reach > lds.size())
+      return false;
+
+    u32* result = wave.at(args.result);
+    const std::array<u32, 2> offsets = args.offsets;
+#pragma unroll
+    for (u32 at = 0; at < Places * Dwords; ++at) {
+      const std::byte* from = lds.data() + offsets[at / Dwords] + at % Dwords * 4;
+      for (u32 group = 0; group < groups; ++group)
+        write<Group>(result + at * Lanes + group * group_lanes, read<u32>(from + starts[group]));
+    }
+    return true;
+  }
+
+  /// The gaps between the places are read too, so the last one must be in range as well.
+  template <u32 Step>
+  [[gnu::always_inline]] static bool load_columns(Wave& wave, const TiledLoad& args) {
+    const u32* address = wave.at(args.address);
+    const std::span<std::byte> lds = wave.workgroup->lds;
+    const u32 start = address[0];
+    const Group expected = lane_in_group * (4 * Step) + start;
+    Group differences{};
+    for (u32 group = 0; group < groups; ++group)
+      differences |= read(address + group * group_lanes) ^ expected;
+    if (!same(differences, 0) || u64{start} + 4 * Step * group_lanes + args.reach > lds.size())
+      return false;
+
+    u32* result = wave.at(args.result);
+    const std::array<u32, 2> offsets = args.offsets;
+#pragma unroll
+    for (u32 place = 0; place < Places; ++place) {
+      const auto rows =
+          deinterleave<Step>(read<Vector<u32, Step * group_lanes>>(&lds[start + offsets[place]]));
+#pragma unroll
+      for (u32 at = 0; at < Dwords * groups; ++at)
+        write(result + place * Dwords * Lanes + at * group_lanes, rows[at / groups]);
+    }
+    return true;
+  }
+
+  template <u32 Step = widest_step>
+  [[gnu::always_inline]] static bool load_spaced(Wave& wave, const TiledLoad& args, u32 spacing) {
+    if (spacing == 4 * Step) return load_columns<Step>(wave, args);
+    if constexpr (Step > Dwords) return load_spaced<Step / 2>(wave, args, spacing);
+    return false;
+  }
+
+  static void load(Wave& wave, const TiledLoad& args) {
+    const u32 spacing = wave.at(args.address)[1] - wave.at(args.address)[0];
+    if (wave.all_active &&
+        (spacing == 0 ? load_rows(wave, args) : load_spaced(wave, args, spacing))) [[likely]]
+      return;
+    for (u32 place = 0; place < Places; ++place) access_local(wave, (*args.general)[place]);
+  }
+};
+
+template <u32 Lanes, u32 Dwords, u32 Places>
+constexpr MicroOp::Handler step = run_step<Tiled<Lanes, Dwords, Places>::load, TiledLoad>;
+
+template <u32 Lanes>
+MicroOp::Handler handler(u32 dwords, u32 places) {
+  if (dwords == 4) return step<Lanes, 4, 1>;
+  if (dwords == 2) return places == 1 ? step<Lanes, 2, 1> : step<Lanes, 2, 2>;
+  return places == 1 ? step<Lanes, 1, 1> : step<Lanes, 1, 2>;
+}
+
+}  // namespace
+
+void emit_tiled_load(Binding& binding, u32 dwords, std::span<const u32> offsets) {
+  const Operand& result = binding.instruction.dst[0];
+  const Operand& address = operand(binding, memory_slot::address);
+  const auto places = static_cast<u32>(offsets.size());
+  std::array<LocalSite, 2> general{};
+  for (u32 place = 0; place < places; ++place) {
+    const Transfer transfer =
+        load_into(binding, result.part(place * dwords), {static_cast<u8>(4 * dwords)});
+    general[place] = local_site(binding, transfer, address, offsets[place]);
+  }
+  // The part of the result that overwrites the address is loaded last.
+  if (places == 2 && overlap(address, result.part(0, dwords))) std::swap(general[0], general[1]);
+
+  Binder& binder = binding.binder;
+  if (binder.observed(Space::local)) {
+    for (u32 place = 0; place < places; ++place) binder.emit<access_local>(general[place]);
+    return;
+  }
+  binder.emit(binder.layout.lanes == 32 ? handler<32>(dwords, places) : handler<64>(dwords, places),
+              TiledLoad{.address = rows(binding, address),
+                        .result = rows(binding, result, places * dwords),
+                        .offsets = {offsets.front(), offsets.back()},
+                        .reach = std::ranges::max(offsets) + 4 * dwords,
+                        .general = binder.keep(general)});
+}
+
+}  // namespace rasm::amdgpu::memory
