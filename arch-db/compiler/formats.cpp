@@ -58,7 +58,7 @@ class BlockReader {
  private:
   Bits bits(std::string_view text, const Node& where) const {
     const std::vector<std::string_view> ends = split(text, ':');
-    if (ends.empty() || ends.size() > 2) where.fail("write a field as \"high:low\" or \"bit\"");
+    if (ends.empty() || ends.size() > 2) where.fail(R"(write a field as "high:low" or "bit")");
     const u32 high = origin_ + number_in(ends.front(), where);
     const u32 low = origin_ + number_in(ends.back(), where);
     if (low > high || low / 32 != high / 32)
@@ -205,7 +205,7 @@ bool selects(const Node& block, std::string_view key, std::string_view name,
 }
 
 void declare_shapes(const Node& block, std::vector<Shape>& shapes) {
-  constexpr std::size_t first_half = static_cast<std::size_t>(Form::vopd);
+  constexpr auto first_half = static_cast<std::size_t>(Form::vopd);
   const Node formats = block["formats"];
   for (const std::string_view format : split(formats.string())) {
     for (const std::string_view form : split(block.string_or("forms", "plain"))) {

@@ -157,6 +157,7 @@ class InstructionCompiler {
       generations += compile_generation(*generation);
     const std::string rows = compile_rows();
     std::vector<Name> capabilities;
+    capabilities.reserve(capabilities_.size());
     for (const std::string_view capability : capabilities_)
       capabilities.push_back(name(capability));
     const std::string members = fmt::format("{}, {}, {}, {}, {}", rows, array("Name", capabilities),

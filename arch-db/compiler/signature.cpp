@@ -65,6 +65,7 @@ OperandUse parse_operand(std::string_view text, const Node& where) {
   use.whole = std::erase(words, "whole") != 0;
   use.by_format = std::erase(words, "by_format") != 0;
   use.optional = std::erase(words, "optional") != 0;
+  use.f16_constants = std::erase(words, "f16_constants") != 0;
   read_kinds(words, use, where);
   return use;
 }
@@ -127,6 +128,7 @@ OperandSpec place_operand(const OperandUse& use, const OperandField& field) {
   narrow_kinds(spec, use, field);
   if (spec.type == OperandType::label) spec.flags |= OperandSpec::is_signed;
   if (use.hex) spec.flags |= OperandSpec::hex;
+  if (use.f16_constants) spec.flags |= OperandSpec::f16_constants;
   if (use.by_format) spec.extent = use.field == "src0" ? Extent::matrix_a : Extent::matrix_b;
   if (use.optional) {
     spec.extent = Extent::optional;

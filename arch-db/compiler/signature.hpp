@@ -44,6 +44,7 @@ struct OperandUse {
   bool by_format = false;  ///< A matrix that is smaller for narrower elements.
   bool optional = false;
   bool hex = false;
+  bool f16_constants = false;
 };
 
 struct ModifierUse {

@@ -281,6 +281,8 @@ OperandFacts LlvmProcessor::operand(u32 opcode, u32 position) const {
         (in_wave32 != nullptr && in_wave64 != nullptr && in_wave32->bits != in_wave64->bits))
       facts.type = mask;
   }
+  // The assembler takes any scalar as a mask, whatever its class says.
+  if (facts.type == mask) facts.accepts |= accept::scalar;
   const u32 number_type = operand.OperandType - llvm::MCOI::OPERAND_FIRST_TARGET;
   if (number_type < number_types.size()) {
     if (facts.type != mask) facts.type = number_types[number_type].type;
@@ -290,9 +292,10 @@ OperandFacts LlvmProcessor::operand(u32 opcode, u32 position) const {
   // An atomic's data and the operands of a swap are sources that are also written.
   bool is_tied = false;
   for (u32 other = 0; other < descriptor.getNumOperands(); ++other)
-    is_tied |= descriptor.getOperandConstraint(other, llvm::MCOI::TIED_TO) == int(position);
-  facts.result =
-      position < descriptor.getNumDefs() && !(is_tied && (descriptor.mayStore() || position > 0));
+    is_tied |=
+        descriptor.getOperandConstraint(other, llvm::MCOI::TIED_TO) == static_cast<int>(position);
+  const bool is_source = is_tied && (descriptor.mayStore() || position > 0);
+  facts.result = position < descriptor.getNumDefs() && !is_source;
   return facts;
 }
 

@@ -86,10 +86,12 @@ class Prober {
       found.try_emplace(3, vcc_operand(false));
   }
 
-  ModifierUse find_source_modifier(std::string_view name, Bits OperandSpec::* bit,
+  /// `mark` is how an operand with this modifier starts.
+  ModifierUse find_source_modifier(std::string_view name, std::string_view mark,
+                                   Bits OperandSpec::* bit,
                                    const std::map<u32, SeenOperand>& operands) const {
     ModifierUse use{.name = name};
-    const std::string_view mark = name == "neg" ? "-" : name == "abs" ? "|" : "sext(";
+
     u32 source = 0;
     for (const auto& [position, operand] : operands) {
       if (operand.use.result || operand.use.type == OperandType::mask) continue;
@@ -277,9 +279,9 @@ Observation observe(const LlvmProcessor& processor, Place place,
   }
 
   for (const ModifierUse& use :
-       {fullest.find_source_modifier("neg", &OperandSpec::neg, operands),
-        fullest.find_source_modifier("abs", &OperandSpec::abs, operands),
-        fullest.find_source_modifier("sext", &OperandSpec::sext, operands)})
+       {fullest.find_source_modifier("neg", "-", &OperandSpec::neg, operands),
+        fullest.find_source_modifier("abs", "|", &OperandSpec::abs, operands),
+        fullest.find_source_modifier("sext", "sext(", &OperandSpec::sext, operands)})
     if (use.mask != 0) seen.modifiers.push_back(use);
   for (const ModifierField& field : shape.modifiers) {
     if (field.always) continue;

@@ -92,11 +92,11 @@ class RowWriter {
     for (const Aspect& aspect : aspects) {
       std::vector<std::string> candidates{aspect.describe(all, where_)};
       Observations newer;
-      for (auto forms = seen.rbegin(); forms != seen.rend(); ++forms) {
-        if (forms->empty()) continue;
-        newer.insert(newer.end(), forms->begin(), forms->end());
+      for (const Observations& forms : RowObservations(seen.rbegin(), seen.rend())) {
+        if (forms.empty()) continue;
+        newer.insert(newer.end(), forms.begin(), forms.end());
         candidates.push_back(aspect.describe(newer, where_));
-        candidates.push_back(aspect.describe(*forms, where_));
+        candidates.push_back(aspect.describe(forms, where_));
       }
       const std::string& text = shared_[aspect.key] = best(aspect, candidates, all);
       if (!text.empty()) lines += fmt::format("{} = {}\n", aspect.key, quoted(text));

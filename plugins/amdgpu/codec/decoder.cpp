@@ -194,6 +194,7 @@ class InstructionReader {
   }
 
   OperandType number_type(const OperandSpec& spec) const {
+    if (spec.has(OperandSpec::f16_constants)) return OperandType::f16;
     return spec.type == OperandType::mask && set_.wave_size() == 64 ? OperandType::b64 : spec.type;
   }
 

@@ -70,6 +70,8 @@ const std::vector<Case> cases{
     // s_mov_b64 s[0:1], 0x123456789
     {"gfx1250", {0xbe8001fe, 0x23456789, 0x00000001},
      "s_mov_b64 d0=s0*2 s0=literal(0x123456789)"},
+    // s_cmp_lt_f16 s0, 1.0
+    {"gfx1201", {0xbf51f200}, "s_cmp_lt_f16 s0=s0*1 s1=constant(0x3c00)"},
     // s_branch -3
     {"gfx942", {0xbf82fffd}, "s_branch s0=immediate(-0x3)"},
     // v_add_f16 v1.h, 1.0, v3.l

@@ -47,7 +47,8 @@ TEST_P(RoundTrip, EveryVariantWithRandomFields) {
         reached += read && read->form == static_cast<u8>(layout.form) &&
                    (layout.second ? read->paired : read->opcode) == variant.row;
       }
-      ASSERT_EQ(reached, wanted) << set.name(variant.row) << " in form " << int(layout.form);
+      ASSERT_EQ(reached, wanted) << set.name(variant.row) << " in form "
+                                 << static_cast<u32>(layout.form);
       ASSERT_FALSE(HasFailure());
     }
   }

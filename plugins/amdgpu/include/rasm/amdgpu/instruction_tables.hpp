@@ -93,12 +93,13 @@ enum class Extent : u8 {
 
 struct OperandSpec {
   enum Flag : u8 {
-    half = 1,        ///< A 16-bit register, `v0.l` or `v0.h` in true16 text.
-    low_128 = 2,     ///< The register's bit 7 is taken for the half, so it must be below v128.
-    omitted = 4,     ///< When absent it is left out of the text, and not written `off`.
-    unwritten = 8,   ///< Never in the text (the vcc of `v_dual_cndmask_b32`).
-    is_signed = 16,  ///< Of an immediate.
-    hex = 32,        ///< A `number` that is printed in hexadecimal.
+    half = 1,            ///< A 16-bit register, `v0.l` or `v0.h` in true16 text.
+    low_128 = 2,         ///< The register's bit 7 is taken for the half, so it must be below v128.
+    omitted = 4,         ///< When absent it is left out of the text, and not written `off`.
+    unwritten = 8,       ///< Never in the text (the vcc of `v_dual_cndmask_b32`).
+    is_signed = 16,      ///< Of an immediate.
+    hex = 32,            ///< A `number` that is printed in hexadecimal.
+    f16_constants = 64,  ///< Its text is read as an integer's, but it sees `1.0` as an f16.
   };
 
   u8 slot = 0;  ///< 0 and 1 are `dst`, 2 to 7 are `src`; see `operand_in`.
