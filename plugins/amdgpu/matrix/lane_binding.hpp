@@ -56,6 +56,21 @@ constexpr std::string_view format_name(const NarrowFormat& format) {
   return format.fraction_bits == 3 ? "fp8" : "bf8";
 }
 
+/// Calls `add.operator()<Format, Wide>()` for each pair of types that the target may convert
+/// between without a scale.
+void for_each_unscaled_pair(const Target& target, const auto& add) {
+  const auto both_formats = [&]<class Wide, const NarrowFormat & Fp8, const NarrowFormat & Bf8>() {
+    add.template operator()<Fp8, Wide>();
+    add.template operator()<Bf8, Wide>();
+  };
+  if (target.has("fp8_fnuz")) {
+    both_formats.template operator()<f32, narrow::fp8_fnuz, narrow::bf8_fnuz>();
+  } else {
+    both_formats.template operator()<f32, narrow::fp8, narrow::bf8>();
+    both_formats.template operator()<f16, narrow::fp8, narrow::bf8>();
+  }
+}
+
 /// Runs `bind` with DPP already applied, for an operation that takes several steps or that reads
 /// its first source twice.
 void after_dpp(Binding& binding, const auto& bind) {

@@ -53,7 +53,9 @@ std::vector<MatrixInstruction> select_matrix_instructions(const Target& target,
       selected.push_back(matrix);
     }
   }
-  std::ranges::stable_sort(selected, {}, &MatrixInstruction::opcode);
+  std::ranges::sort(selected, {}, [](const MatrixInstruction& matrix) {
+    return std::pair(matrix.opcode, matrix.codes);
+  });
   return selected;
 }
 

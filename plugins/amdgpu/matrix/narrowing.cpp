@@ -225,12 +225,6 @@ void add_scaled_from_all_types(OperationSet& operations) {
   (add_scaled<Formats, bf16>(operations), ...);
 }
 
-template <const NarrowFormat& Format, class Wide>
-void add_plain(OperationSet& operations) {
-  operations.add(row_name<Format, Wide>("pk"), nearest_pair_writer<Format, Wide>());
-  operations.add(row_name<Format, Wide>("sr"), stochastic_writer<Format, Wide>());
-}
-
 template <const NarrowFormat& Format>
 void add_stochastic_halves(OperationSet& operations, std::string_view type) {
   constexpr u32 traits = LaneOperation::inexact | LaneOperation::own_modifiers;
@@ -244,15 +238,10 @@ void add_stochastic_halves(OperationSet& operations, std::string_view type) {
 
 void add_narrowing_conversions(OperationSet& operations, const GpuTarget& target) {
   using namespace narrow;
-  if (target.has("fp8_fnuz")) {
-    add_plain<fp8_fnuz, f32>(operations);
-    add_plain<bf8_fnuz, f32>(operations);
-    return;
-  }
-  add_plain<fp8, f32>(operations);
-  add_plain<bf8, f32>(operations);
-  add_plain<fp8, f16>(operations);
-  add_plain<bf8, f16>(operations);
+  for_each_unscaled_pair(target, [&]<const NarrowFormat & Format, class Wide>() {
+    operations.add(row_name<Format, Wide>("pk"), nearest_pair_writer<Format, Wide>());
+    operations.add(row_name<Format, Wide>("sr"), stochastic_writer<Format, Wide>());
+  });
   if (target.has("e5m3_conversions")) {
     operations.add("v_cvt_pk_fp8_f32",
                    or_e5m3(nearest_pair_writer<fp8, f32>(), nearest_pair_writer<e5m3, f32>()));

@@ -151,26 +151,15 @@ void add_scaled_to_all_types(OperationSet& operations) {
   (add_scaled<Formats, bf16>(operations), ...);
 }
 
-template <const NarrowFormat& Format, class Wide>
-void add_plain(OperationSet& operations) {
-  const std::string types = fmt::format("{}_{}", type_name<Wide>, format_name(Format));
-  operations.add("v_cvt_" + types, part_reader<Format, Wide, 1>());
-  operations.add("v_cvt_pk_" + types, part_reader<Format, Wide, 2>());
-}
-
 }  // namespace
 
 void add_widening_conversions(OperationSet& operations, const GpuTarget& target) {
   using namespace narrow;
-  if (target.has("fp8_fnuz")) {
-    add_plain<fp8_fnuz, f32>(operations);
-    add_plain<bf8_fnuz, f32>(operations);
-    return;
-  }
-  add_plain<fp8, f32>(operations);
-  add_plain<bf8, f32>(operations);
-  add_plain<fp8, f16>(operations);
-  add_plain<bf8, f16>(operations);
+  for_each_unscaled_pair(target, [&]<const NarrowFormat & Format, class Wide>() {
+    const std::string types = fmt::format("{}_{}", type_name<Wide>, format_name(Format));
+    operations.add("v_cvt_" + types, part_reader<Format, Wide, 1>());
+    operations.add("v_cvt_pk_" + types, part_reader<Format, Wide, 2>());
+  });
   if (target.has("e5m3_conversions"))
     operations.add("v_cvt_f32_fp8",
                    or_e5m3(part_reader<fp8, f32, 1>(), part_reader<e5m3, f32, 1>()));

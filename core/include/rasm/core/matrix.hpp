@@ -8,6 +8,10 @@
 
 namespace rasm {
 
+// GCC takes an enumerator such as `f32` to hide the type of that name.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+
 /// `fp8` and `bf8` are the OCP formats. `selector` is a sparse element's place in its group of
 /// four.
 // clang-format off
@@ -20,6 +24,8 @@ inline constexpr auto matrix_type_names = std::to_array<std::string_view>({
   "fp4", "i32", "i8", "u8", "i4", "u4", "selector", "scale",
 });
 // clang-format on
+
+#pragma GCC diagnostic pop
 
 constexpr std::string_view name_of(MatrixType type) {
   return matrix_type_names[static_cast<u8>(type)];
