@@ -26,26 +26,27 @@ std::string type_text(OperandType type, u32 dwords) {
 std::string kinds_text(const SeenOperand& operand) {
   const OperandUse& use = operand.use;
   const u16 taken = operand.accepts & ~use.refused;
+  const u16 refused = use.granted != 0 ? ~taken : use.refused;
   const bool takes_scalars = (taken & accept::sgpr) != 0;
   std::string positive;
   std::string negative;
   for (const auto& [name, kinds] : tables::kind_names) {
-    if (name == "sgpr") continue;
-    const bool is_part = (kinds & ~accept::scalar) == 0;
-    const u16 sign = kinds & -kinds;
-    if (is_part && takes_scalars) {
-      const bool is_refused = ((use.refused | (use.granted != 0 ? ~taken : 0)) & sign) != 0;
-      for (std::string* text : {&positive, &negative})
-        if (is_refused) *text += fmt::format(" no_{}", name);
-    } else if ((taken & sign) != 0) {
+    const u16 chief = kinds & -kinds;
+    const bool is_within_scalar = (kinds & ~accept::scalar) == 0;
+    if (is_within_scalar && takes_scalars) {
+      if ((refused & chief) == 0) continue;
+      positive += fmt::format(" no_{}", name);
+      negative += fmt::format(" no_{}", name);
+    } else if ((taken & chief) != 0) {
       positive += fmt::format(" {}", name);
-      if (is_part) negative += positive;
-    } else if ((use.refused & sign) != 0 && !is_part) {
+    } else if ((refused & chief) != 0 && !is_within_scalar) {
       negative += fmt::format(" no_{}", name);
     }
   }
-  return use.granted != 0 || (!positive.empty() && positive.size() < negative.size()) ? positive
-                                                                                      : negative;
+  // Refusals alone can neither ask for more than the field takes, nor keep m0 without the SGPRs.
+  const bool needs_positive = use.granted != 0 || (!takes_scalars && (taken & accept::scalar) != 0);
+  return needs_positive || (!positive.empty() && positive.size() < negative.size()) ? positive
+                                                                                    : negative;
 }
 
 std::string operand_text(const SeenOperand& operand) {
