@@ -28,8 +28,9 @@ struct LocalSite {
 };
 static_assert(MicroOp::holds<LocalSite>);
 
-LocalSite local_site(const Binding& binding, const Transfer& transfer, const Operand& address,
-                     u32 offset);
+/// Emits the step that shows the access to an observer, if there is one. The site does the rest.
+LocalSite begin_local(Binding& binding, const Transfer& transfer, const Operand& address,
+                      u32 offset);
 void access_local(Wave& wave, const LocalSite& site);
 /// Loads 1, 2 or 4 dwords from LDS at one offset, or 1 or 2 at each of two, to the result.
 void emit_tiled_load(Binding& binding, u32 dwords, std::span<const u32> offsets);

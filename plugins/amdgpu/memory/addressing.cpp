@@ -4,6 +4,7 @@
 #include "memory/access.hpp"
 #include "rasm/amdgpu/shared_scratch.hpp"
 #include "rasm/core/diagnostic.hpp"
+#include "rasm/core/observer.hpp"
 
 namespace rasm::amdgpu::memory {
 namespace {
@@ -25,6 +26,22 @@ bool may_cut_short(const Transfer& transfer, Space space) {
 
 RunMover run_mover_in(Space space, const Transfer& transfer) {
   return may_cut_short(transfer, space) ? run_mover(transfer.move) : nullptr;
+}
+
+void show_local(Wave& wave, const LocalSite& site) {
+  const Transfer& transfer = site.transfer;
+  const auto starts =
+      static_cast<u32>(Window{.size = wave.workgroup->lds.size()}.starts(transfer.bytes));
+  PerLane<u64> offsets;
+  u64 in_range = 0;
+  for_each_group(wave.lanes, [&](u32 first) {
+    const Group offset = read(wave.at(site.address) + first) + site.offset;
+    write(&offsets[first], convert<u64>(offset));
+    in_range |= lane_bits(offset < starts) << first;
+  });
+  const u64 lanes = transfer.active(wave) & in_range;
+  if (lanes != 0)
+    wave.dispatcher->observer->access(wave, describe(wave, transfer, Space::local, offsets, lanes));
 }
 
 struct ScratchSite {
@@ -221,9 +238,13 @@ GlobalSite global_site(Binding& binding, const Transfer& transfer) {
 
 }  // namespace
 
-LocalSite local_site(const Binding& binding, const Transfer& transfer, const Operand& address,
-                     u32 offset) {
-  return {transfer, rows(binding, address), offset, run_mover_in(Space::local, transfer)};
+LocalSite begin_local(Binding& binding, const Transfer& transfer, const Operand& address,
+                      u32 offset) {
+  LocalSite site{transfer, rows(binding, address), offset, nullptr};
+  if (transfer.route.observes(Space::local)) binding.binder.emit<show_local>(site);
+  site.transfer.route.observed = 0;
+  site.move_run = run_mover_in(Space::local, site.transfer);
+  return site;
 }
 
 void access_local(Wave& wave, const LocalSite& site) {
@@ -244,7 +265,7 @@ void access_local(Wave& wave, const LocalSite& site) {
 }
 
 void emit_local_at(Binding& binding, const Transfer& transfer, const Operand& address, u32 offset) {
-  binding.binder.emit<access_local>(local_site(binding, transfer, address, offset));
+  binding.binder.emit<access_local>(begin_local(binding, transfer, address, offset));
 }
 
 void emit_local(Binding& binding, const Transfer& transfer) {

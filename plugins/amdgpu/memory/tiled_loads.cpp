@@ -110,16 +110,12 @@ void emit_tiled_load(Binding& binding, u32 dwords, std::span<const u32> offsets)
   for (u32 place = 0; place < places; ++place) {
     const Transfer transfer =
         load_into(binding, result.part(place * dwords), {static_cast<u8>(4 * dwords)});
-    general[place] = local_site(binding, transfer, address, offsets[place]);
+    general[place] = begin_local(binding, transfer, address, offsets[place]);
   }
   // The part of the result that overwrites the address is loaded last.
   if (places == 2 && overlap(address, result.part(0, dwords))) std::swap(general[0], general[1]);
 
   Binder& binder = binding.binder;
-  if (binder.observed(Space::local)) {
-    for (u32 place = 0; place < places; ++place) binder.emit<access_local>(general[place]);
-    return;
-  }
   binder.emit(binder.layout.lanes == 32 ? handler<32>(dwords, places) : handler<64>(dwords, places),
               TiledLoad{.address = rows(binding, address),
                         .result = rows(binding, result, places * dwords),

@@ -23,17 +23,6 @@ u64 scratch_bytes_per_lane(const Wave& wave) {
   return wave.scratch.size >> std::countr_zero(wave.lanes) & ~u64{3};
 }
 
-MemoryAccess describe(const Wave& wave, const Transfer& transfer, Space space,
-                      const PerLane<u64>& addresses, u64 lanes) {
-  return {.space = space,
-          .kind = transfer.kind,
-          .scalar = transfer.scalar(),
-          .policy = transfer.route.policy,
-          .bytes = transfer.bytes,
-          .lanes = lanes,
-          .addresses = {addresses.data(), transfer.scalar() ? 1 : wave.lanes}};
-}
-
 PerLane<u64> widen(const Wave& wave, const PerLane<u32>& offsets) {
   PerLane<u64> wide;
   for_each_group(wave.lanes,

@@ -27,6 +27,17 @@ struct Transfer {
   Transfer dword(u32 index) const;
 };
 
+inline MemoryAccess describe(const Wave& wave, const Transfer& transfer, Space space,
+                             const PerLane<u64>& addresses, u64 lanes) {
+  return {.space = space,
+          .kind = transfer.kind,
+          .scalar = transfer.scalar(),
+          .policy = transfer.route.policy,
+          .bytes = transfer.bytes,
+          .lanes = lanes,
+          .addresses = {addresses.data(), transfer.scalar() ? 1 : wave.lanes}};
+}
+
 /// A site's memory of the allocation that it reached last, or of 4 GiB of it.
 struct Window {
   u64 start = 0;

@@ -181,8 +181,8 @@ class Trial {
   }
 
   std::vector<u32> registers() const {
-    std::vector<u32> values;
-    for (u32 at = 0; at < 4 * rig_->lanes(); ++at) values.push_back(rig_->v(data + at % 4)[at / 4]);
+    std::vector<u32> values(4 * rig_->lanes());
+    for (u32 at = 0; at < values.size(); ++at) values[at] = rig_->v(data + at % 4)[at / 4];
     return values;
   }
 
@@ -212,7 +212,8 @@ void for_each_trial(MemoryRig& rig, const auto& check) {
     for (const Size& size : sizes) {
       for (u32 round = 0; round < (long_mode() ? 400 : 12); ++round) {
         SCOPED_TRACE(fmt::format("{}, wave{}, {} of {} in space {}, round {}", rig.target().name(),
-                                 rig.lanes(), path.load, size.load, int(path.space), round));
+                                 rig.lanes(), path.load, size.load, static_cast<int>(path.space),
+                                 round));
         Trial trial(rig, path, size, random);
         ASSERT_NO_FATAL_FAILURE(check(trial, path, size));
       }
@@ -272,13 +273,19 @@ TEST(Access, IsShownOnceToAnObserver) {
   MemoryRig rig("gfx1100");
   Recorder recorder;
   rig.observer = &recorder;
+  AccessKind kind = AccessKind::load;
   for_each_trial(rig, [&](Trial& trial, const Path& path, const Size& size) {
     recorder.seen.clear();
-    trial.check_store();
+    kind = kind == AccessKind::load ? AccessKind::store : AccessKind::load;
+    if (kind == AccessKind::load) {
+      trial.check_load();
+    } else {
+      trial.check_store();
+    }
     ASSERT_EQ(recorder.seen.size(), 1U);
     const auto& [access, addresses] = recorder.seen[0];
     ASSERT_EQ(std::tie(access.space, access.kind, access.bytes, access.lanes),
-              std::tuple(path.space, AccessKind::store, size.bytes, trial.exec));
+              std::tuple(path.space, kind, size.bytes, trial.exec));
     const u64 start = constant_offset + (path.space == Space::global ? rig.base : 0);
     for (u32 lane = 0; lane < rig.lanes(); ++lane)
       ASSERT_TRUE(!trial.active(lane) || addresses[lane] == start + trial.offsets[lane]);
@@ -316,6 +323,7 @@ TEST(Access, CacheInstructionsReachTheModel) {
   rig.cache = &cache;
   rig.run("buffer_wbl2 sc0 sc1\n buffer_inv sc1\n s_dcache_inv");
   std::vector<std::tuple<CacheLevel, MemoryScope, bool, bool>> seen;
+  seen.reserve(cache.operations.size());
   for (const CacheOperation& each : cache.operations)
     seen.emplace_back(each.level, each.scope, each.write_back, each.invalidate);
   EXPECT_THAT(seen,

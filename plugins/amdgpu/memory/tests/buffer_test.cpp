@@ -98,7 +98,7 @@ TEST(Buffer, RecordsAreCheckedAsTheDescriptorSays) {
     rig.fill(0, [](u32 lane) { return lane < 2 ? 1 : lane; });
     rig.fill(1, [](u32 lane) { return lane < 2 ? 12 + 4 * lane : 0; });
     rig.run("buffer_load_dword v2, v[0:1], s[4:7], 0 idxen offen");
-    EXPECT_EQ(rig.first(2, 3), expected) << target << ' ' << int(range);
+    EXPECT_EQ(rig.first(2, 3), expected) << target << ' ' << static_cast<int>(range);
     EXPECT_EQ(rig.v(2)[3], range == RangeCheck::none ? mark(48) : 0);
   }
 }

@@ -176,7 +176,7 @@ TEST(LaneExchange, PermutesReachAsFarAsTheirGenerationAllows) {
   std::mt19937_64 random(1);
   for (const auto& [target, lanes, reach] : cases) {
     MemoryRig rig(target, lanes);
-    const u64 exec = (random() | random()) & low_bits<u64>(lanes);
+    const u64 exec = (random() | 0x1111111111111111) & low_bits<u64>(lanes);
     rig.set_exec(exec);
     rig.fill(0, [&](u32) { return random(); });
     rig.fill(1, [](u32 lane) { return 100 + lane; });

@@ -1,8 +1,8 @@
 // Wrong kernels are stopped with the exact place, and reach nothing that is not theirs.
 #include <random>
 
-#include "rasm/amdgpu/instruction_set.hpp"
 #include "rasm/core/emulation.hpp"
+#include "support/instruction_words.hpp"
 #include "support/matchers.hpp"
 #include "support/memory_rig.hpp"
 #include "support/support.hpp"
@@ -148,9 +148,8 @@ TEST(Safety, APrefetchNeverFaults) {
 }
 
 void for_each_memory_variant(const WaveRig& rig, const auto& visit) {
-  const auto& target = static_cast<const amdgpu::GpuTarget&>(rig.target());
-  const amdgpu::InstructionSet set(target, target.tables().instructions);
-  for (Opcode opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
+  const amdgpu::InstructionSet set = instruction_set(rig.target().name());
+  for (u32 opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
     const amdgpu::Variant* variant = set.find_variant(opcode, amdgpu::Form::plain);
     if (variant == nullptr) continue;
     const Format format = set.layout(*variant).format;
@@ -173,21 +172,6 @@ TEST(Safety, EveryMemoryOpcodeHasAMeaningOrAReason) {
   }
 }
 
-/// The opcode, with random bits in its other fields.
-amdgpu::Words random_words(const amdgpu::Layout& layout, u32 code, std::mt19937_64& random) {
-  amdgpu::Words words{};
-  for (u32 at = 0; at < words.size(); ++at) {
-    const auto sparse = static_cast<u32>(random() & random());
-    words[at] = (layout.blank[at] & layout.fixed_mask[at]) | (sparse & ~layout.fixed_mask[at]);
-  }
-  for (const amdgpu::Bits bits : layout.opcode) {
-    u32& word = words[bits.first / 32];
-    word = with_bit_field(word, bits.first % 32, bits.width, code);
-    code >>= bits.width;
-  }
-  return words;
-}
-
 /// Small numbers, pointers to the end of the buffer, and noise.
 void scramble(MemoryRig& rig, std::mt19937_64& random) {
   const auto pair = [&]() -> u64 {
@@ -204,16 +188,16 @@ void scramble(MemoryRig& rig, std::mt19937_64& random) {
 
 TEST(Safety, RandomInstructionsLeaveAnotherBufferAlone) {
   std::mt19937_64 random(1);
+  RandomWords random_words;
   for (const std::string_view name : {"gfx908", "gfx950", "gfx1010", "gfx1201", "gfx1250"}) {
     MemoryRig rig(name, 0, 256);
     const Allocation& neighbour = rig.allocate(256);
     u32 finished = 0;
     for_each_memory_variant(rig, [&](const auto& set, const amdgpu::Variant& variant) {
       for (u32 round = 0; round < (long_mode() ? 300 : 3); ++round) {
-        const amdgpu::Layout& layout = set.layout(variant);
-        const amdgpu::Words words = random_words(layout, variant.code, random);
+        const InstructionWords words = random_words.of(set, variant);
         scramble(rig, random);
-        rig.load(std::span(words).first(layout.dwords));
+        rig.load(std::span(words).first(set.layout(variant).dwords));
         try {
           rig.run();
           ++finished;
