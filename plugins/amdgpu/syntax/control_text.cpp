@@ -66,8 +66,11 @@ std::optional<u32> read_fields(Scanner& scanner, const Dialect& dialect, Fields 
 /// A counter at its highest does not wait, and is left out unless all are.
 void write_counters(TextWriter& write, Fields fields, u32 value) {
   const u32 all = mask_of(fields);
-  if ((value & ~all) != 0) return write(Hex{value});
-  std::string_view separator = "";
+  if ((value & ~all) != 0) {
+    write(Hex{value});
+    return;
+  }
+  std::string_view separator;
   for (const CounterField& field : fields) {
     if ((value & field.mask) == field.mask && value != all) continue;
     write(separator, field.name, '(', gather_bits(value, field.mask), ')');
@@ -76,14 +79,19 @@ void write_counters(TextWriter& write, Fields fields, u32 value) {
 }
 
 void write_delay(TextWriter& write, Fields fields, u32 value) {
-  if (value == 0) return write('0');
+  if (value == 0) {
+    write('0');
+    return;
+  }
   const auto name_in = [value](const CounterField& field) {
     return field.values.name_of(gather_bits(value, field.mask));
   };
   if ((value & ~mask_of(fields)) != 0 ||
-      std::ranges::any_of(fields, &std::string_view::empty, name_in))
-    return write(Hex{value});
-  std::string_view separator = "";
+      std::ranges::any_of(fields, &std::string_view::empty, name_in)) {
+    write(Hex{value});
+    return;
+  }
+  std::string_view separator;
   for (const CounterField& field : fields) {
     if ((value & field.mask) == 0) continue;
     write(separator, field.name, '(', name_in(field), ')');
@@ -163,12 +171,15 @@ std::optional<u32> read_message(Scanner& scanner, const Dialect& dialect) {
   const Message highest = Message::decode(dialect, 0xffff);
   Message message;
   message.id = read_symbol_or_number(scanner, dialect, dialect.messages, "a message", highest.id);
-  if (scanner.take(',')) {
+  const bool has_operation = scanner.take(',');
+  if (has_operation) {
     message.operation = read_symbol_or_number(scanner, dialect, message.operations(dialect),
                                               "an operation of this message", 7);
     if (scanner.take(',')) message.stream = scanner.integer("the stream", 0, 3);
   }
   scanner.expect(')');
+  if (named && !has_operation && !message.operations(dialect).all().empty())
+    fail(scanner.since(start), "{} needs an operation", dialect.messages.name_of(message.id));
   if (named && !message.is_meaningful(dialect)) {
     fail(scanner.since(start), "{} does not go with this operation and stream",
          dialect.messages.name_of(message.id));
@@ -178,10 +189,15 @@ std::optional<u32> read_message(Scanner& scanner, const Dialect& dialect) {
 
 void write_message(TextWriter& write, const Dialect& dialect, u32 value) {
   const Message message = Message::decode(dialect, value);
-  if (message.encode() != value) return write(value);
+  if (message.encode() != value) {
+    write(value);
+    return;
+  }
   const std::string_view name = dialect.messages.name_of(message.id);
-  if (name.empty() || !message.is_meaningful(dialect))
-    return write("sendmsg(", message.id, ", ", message.operation, ", ", message.stream, ')');
+  if (name.empty() || !message.is_meaningful(dialect)) {
+    write("sendmsg(", message.id, ", ", message.operation, ", ", message.stream, ')');
+    return;
+  }
   write("sendmsg(", name);
   if (const Symbol* operation = message.named_operation(dialect)) {
     write(", ", operation->name);
@@ -202,7 +218,10 @@ std::optional<u32> read_index_mode(Scanner& scanner, const Dialect& dialect) {
 }
 
 void write_index_mode(TextWriter& write, const Dialect& dialect, u32 value) {
-  if (value > 15) return write(Hex{value});
+  if (value > 15) {
+    write(Hex{value});
+    return;
+  }
   write("gpr_idx(");
   for (const Symbol* bit : dialect.gpr_idx.all()) {
     if ((value & bit->value) == 0) continue;
@@ -216,6 +235,11 @@ void write_index_mode(TextWriter& write, const Dialect& dialect, u32 value) {
 std::optional<u32> read_version(Scanner& scanner, const Dialect& dialect) {
   const Scanner before = scanner;
   u32 value = 0;
+  if (is_digit(scanner.peek())) {
+    const Evaluated number = scanner.expression(true);
+    value = number.value;
+    if (!number.known || number.value != value || !scanner.take('|')) scanner = before;
+  }
   do {
     const std::string_view word = scanner.take_word();
     const Symbol* part = dialect.versions.find(word);
@@ -229,9 +253,13 @@ std::optional<u32> read_version(Scanner& scanner, const Dialect& dialect) {
 }
 
 void write_version(TextWriter& write, const Dialect& dialect, u32 value) {
-  const std::string_view name = dialect.versions.name_of(bit_field(value, 0, 13));
-  if (name.empty()) return write(Hex{value});
-  write(name);
+  if (bit_field(value, 8, 5) != 0) {
+    write(Hex{value});
+    return;
+  }
+  const u32 version = bit_field(value, 0, 8);
+  const std::string_view name = dialect.versions.name_of(version);
+  name.empty() ? write(version) : write(name);
   for (const Symbol* bit : dialect.version_bits.all())
     if ((value & bit->value) != 0) write('|', bit->name);
 }
@@ -283,19 +311,26 @@ std::optional<u32> read_control(Scanner& scanner, const Dialect& dialect, Operan
 void write_control(TextWriter& write, const Dialect& dialect, OperandType type, u32 value) {
   switch (type) {
     case OperandType::hwreg:
-      return write_hwreg(write, dialect, value);
+      write_hwreg(write, dialect, value);
+      break;
     case OperandType::sendmsg:
-      return write_message(write, dialect, value);
+      write_message(write, dialect, value);
+      break;
     case OperandType::waitcnt:
-      return write_counters(write, dialect.waitcnt, value);
+      write_counters(write, dialect.waitcnt, value);
+      break;
     case OperandType::depctr:
-      return write_counters(write, dialect.depctr, value);
+      write_counters(write, dialect.depctr, value);
+      break;
     case OperandType::delay:
-      return write_delay(write, dialect.delay, value);
+      write_delay(write, dialect.delay, value);
+      break;
     case OperandType::gpr_idx:
-      return write_index_mode(write, dialect, value);
+      write_index_mode(write, dialect, value);
+      break;
     default:
-      return write_version(write, dialect, value);
+      write_version(write, dialect, value);
+      break;
   }
 }
 

@@ -14,7 +14,8 @@ constexpr auto quirk_groups = std::to_array<std::string_view>({
     "unsigned_immediate",  "swizzle",
     "one_scalar_source", "free_m0", "unaligned_result", "even_source", "null_source",
     "whole_accumulator", "no_constant_accumulator", "fixed_op_sel", "no_source_op_sel",
-    "broadcast_scalar", "wide_dpp", "second_move_port", "unsigned_offset"});
+    "broadcast_scalar", "wide_dpp", "second_move_port", "unsigned_offset",
+    "wide_index", "reversed", "repeated_constant", "vector_source", "once_short"});
 
 /// Modifiers that are a bare word, by the word that clears them.
 constexpr auto flags = std::to_array<std::pair<Modifier, std::string_view>>({
@@ -147,7 +148,7 @@ Dialect::Dialect(const GpuTarget& gpu)
   read_keywords(*this);
   for (const auto& [id, group] : value_groups)
     named_values[static_cast<u8>(id)] = Symbols(gpu, group);
-  for (u32 message = 0; message_operations && message < operations.size(); ++message)
+  for (u32 message = 0; message < operations.size(); ++message)
     operations[message] = Symbols(gpu, messages.name_of(message));
 }
 
@@ -163,7 +164,8 @@ std::vector<std::string_view> Dialect::modifier_words() const {
 const Symbols& Dialect::temporal_hints(Opcode opcode) const {
   const std::string_view name = set.name(opcode);
   if (name.find("_atomic_") != std::string_view::npos) return atomic_hints;
-  return name.find("_store_") != std::string_view::npos ? store_hints : load_hints;
+  const bool only_stores = set.row(opcode).has(Row::stores) && !set.row(opcode).has(Row::loads);
+  return only_stores || name.find("_store_") != std::string_view::npos ? store_hints : load_hints;
 }
 
 std::optional<Opcode> Dialect::find_anywhere(std::string_view name) const {

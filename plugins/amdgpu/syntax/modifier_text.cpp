@@ -29,12 +29,15 @@ void write_list(TextWriter& write, std::string_view name, u32 entries, u32 count
 }
 
 void write_dpp_control(TextWriter& write, const Dialect& dialect, u32 code) {
-  if (code < first_named_dpp_control) return write_list(write, "quad_perm", code, 4, 2);
+  if (code < first_named_dpp_control) {
+    write_list(write, "quad_perm", code, 4, 2);
+    return;
+  }
   for (const Symbol* control : dialect.dpp_controls.all()) {
     const u32 argument = code - control->value + control->lowest;
     if (code < control->value || argument > control->highest) continue;
-    return control->highest == 0 ? write(' ', control->name)
-                                 : write(' ', control->name, ':', argument);
+    control->highest == 0 ? write(' ', control->name) : write(' ', control->name, ':', argument);
+    return;
   }
   write(" dpp_ctrl:", Hex{code});
 }
@@ -45,10 +48,12 @@ void write_temporal_hint(TextWriter& write, const Dialect& dialect, const Instru
   const auto reach = static_cast<u32>(instruction.modifiers.get(scope));
   const bool atomic = &hints == &dialect.atomic_hints;
   const bool bypasses = !atomic && hint == bypass_hint && reach == system_scope;
+  const bool lacks_scope = atomic && hint >= first_cascade_hint && reach < device_scope;
   for (const Symbol* symbol : hints.all()) {
-    if (symbol->value == hint && symbol->name.ends_with("BYPASS") == bypasses &&
-        !(atomic && hint >= first_cascade_hint && reach < device_scope))
-      return write(" th:", symbol->name);
+    if (symbol->value == hint && symbol->name.ends_with("BYPASS") == bypasses && !lacks_scope) {
+      write(" th:", symbol->name);
+      return;
+    }
   }
   write(" th:", Hex{hint});
 }
@@ -56,7 +61,8 @@ void write_temporal_hint(TextWriter& write, const Dialect& dialect, const Instru
 void write_format(TextWriter& write, const Dialect& dialect, u32 format) {
   if (!dialect.buffer_formats.all().empty()) {
     const std::string_view name = dialect.buffer_formats.name_of(format);
-    return name.empty() ? write(" format:", format) : write(" format:[", name, ']');
+    name.empty() ? write(" format:", format) : write(" format:[", name, ']');
+    return;
   }
   const u32 data = bit_field(format, 0, data_format_bits);
   const u32 number = format >> data_format_bits;
@@ -75,10 +81,16 @@ bool always_written(const ModifierSpec& spec, const Layout& layout) {
 }
 
 void write_value(TextWriter& write, const Dialect& dialect, Modifier id, i32 value) {
-  if (dialect.is_flag(id)) return write(' ', name_of(id));
+  if (dialect.is_flag(id)) {
+    write(' ', name_of(id));
+    return;
+  }
   const std::string_view name = dialect.named_values[static_cast<u8>(id)].name_of(value);
   write(' ', name_of(id), ':');
-  if (!name.empty()) return write(name);
+  if (!name.empty()) {
+    write(name);
+    return;
+  }
   const bool hex = id == row_mask || id == bank_mask || (id == bitop3 && value > 10);
   hex ? write(Hex{static_cast<u32>(value)}) : write(value);
 }
@@ -89,25 +101,32 @@ void write_modifier(TextWriter& write, const Dialect& dialect, const Instruction
   if (is_list(spec.id)) {
     const u32 last = spec.elements - 1U;
     const u32 entries = spec.mask < 8 ? bits : with_bit_field(bits, last, 1, bits >> 3);
-    return write_list(write, name_of(spec.id), entries, spec.elements, 1);
+    write_list(write, name_of(spec.id), entries, spec.elements, 1);
+    return;
   }
   switch (spec.id) {
     case offset:
       write(" offset:");
-      return dialect.has(instruction.opcode, Quirk::swizzle) ? write_swizzle(write, bits)
-                                                             : write(value);
+      dialect.has(instruction.opcode, Quirk::swizzle) ? write_swizzle(write, bits) : write(value);
+      break;
     case format:
-      return write_format(write, dialect, bits);
+      write_format(write, dialect, bits);
+      break;
     case th:
-      return write_temporal_hint(write, dialect, instruction, bits);
+      write_temporal_hint(write, dialect, instruction, bits);
+      break;
     case omod:
-      return bits == 3 ? write(" div:2") : write(" mul:", 2 * bits);
+      bits == 3 ? write(" div:2") : write(" mul:", 2 * bits);
+      break;
     case dpp_ctrl:
-      return write_dpp_control(write, dialect, bits);
+      write_dpp_control(write, dialect, bits);
+      break;
     case dpp8:
-      return write_list(write, "dpp8", bits, 8, 3);
+      write_list(write, "dpp8", bits, 8, 3);
+      break;
     default:
-      return write_value(write, dialect, spec.id, value);
+      write_value(write, dialect, spec.id, value);
+      break;
   }
 }
 
@@ -116,12 +135,17 @@ void write_modifier(TextWriter& write, const Dialect& dialect, const Instruction
 void write_modifiers(TextWriter& write, const Dialect& dialect, const Instruction& instruction,
                      const Layout& layout) {
   const Modifiers& modifiers = instruction.modifiers;
-  for (const ModifierSpec& spec : dialect.set.modifiers(layout)) {
+  const std::span<const ModifierSpec> specs = dialect.set.modifiers(layout);
+  // LLVM wants the `lds` of buffer_store_lds_dword before the cache policy.
+  const bool early_lds = specs.back().id == lds && specs.back().has(ModifierSpec::required) &&
+                         layout.operand_count == 2;
+  for (const ModifierSpec& spec : specs.first(specs.size() - (early_lds ? 1 : 0))) {
     if (spec.id == offset && layout.format == Format::smem) continue;
     const auto usual = static_cast<i32>(spec.default_value);
     const i32 value = modifiers.has(spec.id) ? modifiers.get(spec.id) : usual;
     if (value != usual || always_written(spec, layout))
       write_modifier(write, dialect, instruction, spec, value);
+    if (spec.id == offset && early_lds) write(" lds");
   }
 }
 
@@ -287,21 +311,28 @@ void ModifierReader::read(std::string_view word, Keyword keyword) {
   switch (keyword.kind) {
     case Keyword::flag:
     case Keyword::cleared_flag:
-      return set(id, keyword.kind == Keyword::flag ? 1 : 0);
+      set(id, keyword.kind == Keyword::flag ? 1 : 0);
+      break;
     case Keyword::modifier:
-      return set(id, read_value(id));
+      set(id, read_value(id));
+      break;
     case Keyword::dpp_control:
-      return set(dpp_ctrl, read_dpp_control(word));
+      set(dpp_ctrl, read_dpp_control(word));
+      break;
     case Keyword::quad_perm:
-      return set(dpp_ctrl, read_list(word, 4, 4, 2));
+      set(dpp_ctrl, read_list(word, 4, 4, 2));
+      break;
     case Keyword::multiply:
     case Keyword::divide:
-      return set(omod, read_output_scale(keyword.kind == Keyword::divide));
+      set(omod, read_output_scale(keyword.kind == Keyword::divide));
+      break;
     case Keyword::data_format:
     case Keyword::number_format:
-      return read_format_part(keyword.kind == Keyword::number_format);
+      read_format_part(keyword.kind == Keyword::number_format);
+      break;
     case Keyword::flip:
-      return read_flipped_bits();
+      read_flipped_bits();
+      break;
     default:
       (keyword.kind == Keyword::vopd3 ? vopd3_ : instruction_->unchecked) = true;
   }

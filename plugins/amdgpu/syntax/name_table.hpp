@@ -1,6 +1,7 @@
 // A hash table from names to small values, filled once and then only read.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <string_view>
@@ -55,17 +56,27 @@ class NameTable {
     if (size < 8) {
       for (const char c : name) mixed = mixed << 8 | static_cast<u8>(c);
     } else {
-      mixed = eight_bytes(name.data()) * odd + eight_bytes(&name[(size - 8) / 2]);
+      mixed = eight_bytes(name.begin()) * odd + eight_bytes(&name[(size - 8) / 2]);
       mixed = std::rotr(mixed * odd, 29) + eight_bytes(&name[size - 8]) + size;
     }
     return (mixed ^ mixed >> 32) * odd >> 40;
+  }
+
+  /// A call to memcmp would cost as much as all the rest.
+  static bool same(const char* known, std::string_view name) {
+    if (name.size() < 8)
+      return std::ranges::mismatch(name, std::string_view(known, name.size())).in1 == name.end();
+    const std::size_t last = name.size() - 8;
+    for (std::size_t at = 0; at < last; at += 8)
+      if (eight_bytes(known + at) != eight_bytes(&name[at])) return false;
+    return eight_bytes(known + last) == eight_bytes(&name[last]);
   }
 
   std::size_t position(std::string_view name) const {
     for (std::size_t at = hash(name);; ++at) {
       at &= slots_.size() - 1;
       const Slot& slot = slots_[at];
-      if (slot.name == nullptr || std::string_view(slot.name, slot.size) == name) return at;
+      if (slot.name == nullptr || (slot.size == name.size() && same(slot.name, name))) return at;
     }
   }
 

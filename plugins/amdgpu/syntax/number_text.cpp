@@ -31,7 +31,8 @@ std::optional<u32> narrow_float(f64 value, int exponent_bits, int fraction_bits)
   return sign | static_cast<u32>(bits);
 }
 
-Conversion convert_real(OperandType type, bool has_wide_room, Operand& number) {
+Conversion convert_real(const OperandSpec& spec, bool has_wide_room, Operand& number) {
+  const OperandType type = spec.type;
   if (type == OperandType::f64) {
     if (has_wide_room || static_cast<u32>(number.value) == 0) return {};
     if (number.index == 0 && constant_code(number.value, type)) return {};
@@ -53,17 +54,23 @@ Conversion convert_real(OperandType type, bool has_wide_room, Operand& number) {
     bits = is_constant ? float_constants(type).back() : narrow_float(value, 8, 7);
   } else {
     bits = narrow_float(value, 8, 23);
+    if (type == OperandType::b16 && !narrow_float(value, 5, 10)) bits.reset();
   }
   if (!bits) return {.error = "{operand} is out of the range of this operand's type"};
   number.value = *bits;
-  if (type != OperandType::b16 || constant_code(*bits, type)) return {};
-  return {.warning = "a 16-bit integer operand sees only the low half of {operand} as an f32"};
+  const bool reads_half = type == OperandType::b16 || spec.has(OperandSpec::f16_constants);
+  if (!reads_half || constant_code(*bits, type)) return {};
+  return {.warning =
+              "{operand} is stored as an f32 here, of which {mnemonic} sees only the low half; "
+              "write the 16 bits in hexadecimal"};
 }
 
-Conversion convert_wide_integer(Literal literal, OperandType type, bool has_wide_room,
+Conversion convert_wide_integer(Literal literal, const OperandSpec& spec, bool has_wide_room,
                                 Operand& number) {
+  const OperandType type = spec.type;
   const i64 value = number.value;
-  if (literal == Literal::lit64 || (literal == Literal::if_needed && constant_code(value, type)))
+  if (literal == Literal::lit64 || (literal == Literal::if_needed &&
+                                    spec.coding != Coding::literal && constant_code(value, type)))
     return {};
   if (!fits(value, 32)) {
     return {.error =
@@ -72,9 +79,11 @@ Conversion convert_wide_integer(Literal literal, OperandType type, bool has_wide
   // For f64, a number that fits in a literal gives the upper half.
   if (type == OperandType::f64 || !has_wide_room) {
     number.value = literal_value(value, type);
+    if (type == OperandType::i64) number.index = source_code::literal;  // 0xfffffff0 is not -16.
   } else if (literal == Literal::lit) {
+    // As in LLVM, which widens it where it can.
     number.value = static_cast<u32>(value);
-    if (number.value >> 31 != 0) number.index = source_code::wide_literal;
+    number.index = source_code::wide_literal;
   }
   return {};
 }
@@ -87,12 +96,16 @@ bool keeps_upper_half(const OperandSpec& spec) {
 void write_wide_literal(TextWriter& write, const Operand& number, const OperandSpec& spec) {
   const auto bits = static_cast<u64>(number.value);
   const bool real = spec.type == OperandType::f64;
-  if (real && spec.coding == Coding::literal && bits >> 32 != 0 && static_cast<u32>(bits) == 0)
-    return write(Hex{bits >> 32});
+  if (real && spec.coding == Coding::literal && bits >> 32 != 0 && static_cast<u32>(bits) == 0) {
+    write(Hex{bits >> 32});
+    return;
+  }
   const bool could_be_narrow =
-      real ? static_cast<u32>(bits) == 0 || fits(number.value, 32) : bits >> 31 == 0;
-  if (could_be_narrow || constant_code(number.value, spec.type))
-    return write("lit64(", Hex{bits}, ')');
+      real ? static_cast<u32>(bits) == 0 || fits(number.value, 32) : bits >> 32 == 0;
+  if (could_be_narrow || constant_code(number.value, spec.type)) {
+    write("lit64(", Hex{bits}, ')');
+    return;
+  }
   write(Hex{bits});
 }
 
@@ -103,20 +116,26 @@ Conversion convert_number(const WrittenOperand& written, const OperandSpec& spec
   const Literal literal = written.literal;
   const bool wide_type = has_64_bits(spec.type);
   if (literal != Literal::if_needed)
-    number.index =
-        literal == Literal::lit64 && wide_type ? source_code::wide_literal : source_code::literal;
+    number.index = wide_type && (literal == Literal::lit64 || spec.coding == Coding::literal)
+                       ? source_code::wide_literal
+                       : source_code::literal;
   if (is_immediate(spec.type))
     return {.error = written.real ? "expected an integer, not {operand}" : nullptr};
 
   const bool has_wide_room = layout == nullptr || layout->literal_dwords == 2;
   if (written.real)
-    return convert_real(spec.type, has_wide_room && number.index != source_code::literal, number);
+    return convert_real(
+        spec,
+        has_wide_room && (number.index != source_code::literal || spec.coding == Coding::literal),
+        number);
   if (literal == Literal::lit32) {
     if (!fits(number.value, 32)) return {.error = "{operand} does not fit in 32 bits"};
     number.value = literal_value(number.value, spec.type);
     return {};
   }
-  if (wide_type) return convert_wide_integer(literal, spec.type, has_wide_room, number);
+  if (spec.type == OperandType::f64 && number.flags != 0 && !spec.neg && layout != nullptr)
+    return {.error = "this form cannot change the sign of an f64 that is written as an integer"};
+  if (wide_type) return convert_wide_integer(literal, spec, has_wide_room, number);
   if (!has_16_bits(spec.type)) return {};
   if (!fits(number.value, 16)) return {.error = "{operand} does not fit in 16 bits"};
   if (!keeps_upper_half(spec)) number.value &= 0xffff;
@@ -126,32 +145,53 @@ Conversion convert_number(const WrittenOperand& written, const OperandSpec& spec
 void write_number(TextWriter& write, const Operand& number, const OperandSpec& spec,
                   const Layout& layout, bool llvm_dialect) {
   if (number.kind == OperandKind::constant && number.index != 0) {
-    if (number.index < source_code::first_float)
-      return write(static_cast<i32>(constant_value(number.index, OperandType::b32)));
+    if (number.index < source_code::first_float) {
+      write(static_cast<i32>(constant_value(number.index, OperandType::b32)));
+      return;
+    }
     write(float_names[number.index - source_code::first_float]);
     if (number.index == source_code::last_float && has_64_bits(spec.type)) write("309189532");
     return;
   }
-  if (number.index == source_code::wide_literal) return write_wide_literal(write, number, spec);
-  if (number.index != source_code::literal) return write(Hex{static_cast<u64>(number.value)});
+  if (number.index == source_code::wide_literal) {
+    write_wide_literal(write, number, spec);
+    return;
+  }
+  if (number.index != source_code::literal) {
+    write(Hex{static_cast<u64>(number.value)});
+    return;
+  }
 
   const u32 word = literal_word(number.value, spec.type);
+  if (layout.format == Format::sopk && word + 16 <= 80) {
+    write(static_cast<i32>(word));
+    return;
+  }
   const OperandType type = spec.type == OperandType::b16 ? OperandType::b32 : spec.type;
-  // An f64 literal of 1 is not the constant 1, but would be read as that.
-  const bool looks_inline =
-      spec.coding != Coding::literal && (constant_code(number.value, type) ||
-                                         (type == OperandType::f64 && constant_code(word, type)));
+  // The word of an f64 literal may be 1, which is not the constant 1 but would be read as that.
+  const bool looks_inline = spec.coding != Coding::literal &&
+                            (constant_code(word, type) ||
+                             (type == OperandType::f64 && constant_code(number.value, type)));
   const std::string_view exact = llvm_dialect ? "lit(" : "lit32(";
   if (has_16_bits(spec.type) && word > 0xffff) {
     const auto negative = static_cast<i32>(word);
-    if (negative < 0 && fits(negative, 16) && keeps_upper_half(spec))
-      return looks_inline ? write("lit(", negative, ')') : write(negative);
-    return write(exact, Hex{llvm_dialect ? word & 0xffff : word}, ')');
+    if (negative < 0 && fits(negative, 16) && keeps_upper_half(spec)) {
+      looks_inline ? write("lit(", negative, ')') : write(negative);
+      return;
+    }
+    write(exact, Hex{llvm_dialect ? word & 0xffff : word}, ')');
+    return;
   }
   const bool would_widen = has_64_bits(type) && type != OperandType::f64 &&
-                           layout.literal_dwords == 2 && word >> 31 != 0;
-  if (would_widen) return write(exact, Hex{word}, ')');
-  if (looks_inline) return write("lit(", Hex{word}, ')');
+                           layout.literal_dwords == 2 && (word >> 31 != 0 || looks_inline);
+  if (would_widen) {
+    write(exact, Hex{word}, ')');
+    return;
+  }
+  if (looks_inline) {
+    write("lit(", Hex{word}, ')');
+    return;
+  }
   write(Hex{word});
 }
 

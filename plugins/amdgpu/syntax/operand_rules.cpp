@@ -13,10 +13,13 @@ constexpr u8 sign_flags = Operand::neg | Operand::abs;
 /// The first of the 16 DPP controls that give one lane of a row to the others.
 constexpr u32 row_broadcasts = 0x150;
 
+/// `src_shared_base` and the like, which have 64 bits.
+constexpr bool is_aperture(u32 code) { return code >= 235 && code <= 238; }
+
 constexpr u16 class_of_scalar(u32 index) {
   if (index < sreg::m0) return accept::sgpr;
   if (index == sreg::m0) return accept::m0;
-  if (index == sreg::null) return accept::null;
+  if (index == sreg::null) return accept::null | accept::constant;
   return index == sreg::scc ? accept::special : accept::exec;
 }
 
@@ -31,12 +34,21 @@ constexpr u64 sign_bit(OperandType type) {
 void fold_sign(const OperandSpec& spec, Operand& number) {
   const u64 sign = sign_bit(spec.type);
   if (sign == 0 || spec.neg || spec.abs || spec.coding == Coding::literal) return;
+  number.kind = OperandKind::literal;
   if (number.has(Operand::abs)) number.value &= static_cast<i64>(~sign);
   if (number.has(Operand::neg)) number.value ^= static_cast<i64>(sign);
   number.flags &= ~sign_flags;
 }
 
-/// A field of the vector ALU that holds a register's code would take one that is too wide for it.
+/// For an operation that sees a floating-point constant in both halves.
+std::optional<u32> repeated_constant_code(i64 value) {
+  const std::optional<u32> whole = constant_code(value, OperandType::f16x2);
+  if (whole && *whole < source_code::first_float) return whole;
+  const std::optional<u32> half = constant_code(value >> 16, OperandType::f16x2);
+  return half >= source_code::first_float && value >> 16 == (value & 0xffff) ? half : std::nullopt;
+}
+
+/// Whether the field has codes for this kind of operand at all.
 bool can_store(const OperandSpec& spec, const Operand& operand) {
   const bool vector_only = spec.coding == Coding::vector || spec.coding == Coding::second_result;
   switch (operand.kind) {
@@ -48,13 +60,15 @@ bool can_store(const OperandSpec& spec, const Operand& operand) {
     case OperandKind::accumulator:
       return vector_only || spec.coding == Coding::source || spec.coding == Coding::sdwa_source;
     default:
-      return !vector_only && operand.kind != OperandKind::expression;
+      return spec.coding != Coding::scalar && !vector_only;
   }
 }
 
 bool same_operand(const Operand& written, const Operand& read) {
   constexpr u8 compared = sign_flags | Operand::sext;
   if (written.is_null() && !read.present()) return true;
+  if (written.kind == OperandKind::expression)
+    return read.kind == OperandKind::literal || read.kind == OperandKind::immediate;
   if (written.kind != read.kind || ((written.flags ^ read.flags) & compared) != 0) return false;
   if (written.has(Operand::high) && !read.has(Operand::high)) return false;
   if (written.is_number()) return written.value == read.value;
@@ -128,21 +142,35 @@ bool Fitter::modifier_fits(const ModifierSpec& spec, i32 value) {
                                 std::min<u32>(std::countr_zero(extra), spec.elements - 1));
   }
   const bool is_signed = spec.has(ModifierSpec::is_signed);
-  const i64 highest = is_signed ? spec.highest / 2 : spec.highest;
+  const bool halved = is_signed || (spec.id == Modifier::index_key && has(Quirk::wide_index) &&
+                                    dialect_->set.wave_size() == 32);
+  const i64 highest = halved ? spec.highest / 2 : spec.highest;
   const i64 lowest = is_signed && !has(Quirk::unsigned_offset) ? -highest - 1 : 0;
   if (value < lowest || value > highest)
     return refuse(spec.id, "{modifier} must be from {a} to {b} on {target}", lowest, highest);
-  if (spec.id != Modifier::dpp_ctrl) return true;
-  if (bits >> 4 != row_broadcasts >> 4 && works_on_64_bits()) {
+  if (spec.id == Modifier::dpp_ctrl) return dpp_control_fits(bits);
+  if (value == 0) return true;
+  if (spec.id == Modifier::tfe && instruction_->modifiers.get(Modifier::lds) != 0)
+    return refuse(spec.id, "tfe needs a register for its status, so it cannot go with lds");
+  if (spec.id != Modifier::scale_offset || choice_.first->format == Format::smem) return true;
+  const bool scratch = choice_.first->format == Format::scratch;
+  return instruction_->src[scratch ? memory_slot::address : memory_slot::base].present() ||
+         refuse(spec.id, scratch ? "scale_offset needs a vector address"
+                                 : "scale_offset needs a scalar base");
+}
+
+bool Fitter::dpp_control_fits(u32 code) {
+  const std::string_view broadcast = dialect_->dpp_controls.name_of(row_broadcasts);
+  if (code >> 4 != row_broadcasts >> 4 && !broadcast.empty() && works_on_64_bits()) {
     return refuse({.message = "on 64-bit operands the only DPP control is {words}",
                    .stage = Fault::together,
-                   .modifier = static_cast<u8>(spec.id),
-                   .words = dialect_->dpp_controls.name_of(row_broadcasts)});
+                   .modifier = static_cast<u8>(Modifier::dpp_ctrl),
+                   .words = broadcast});
   }
-  if (bits < first_named_dpp_control) return true;
+  if (code < first_named_dpp_control) return true;
   for (const Symbol* control : dialect_->dpp_controls.all())
-    if (bits - control->value <= u32{control->highest} - control->lowest) return true;
-  return refuse(spec.id, "{target} has no DPP control {a:#x}", value);
+    if (code - control->value <= u32{control->highest} - control->lowest) return true;
+  return refuse(Modifier::dpp_ctrl, "{target} has no DPP control {a:#x}", code);
 }
 
 bool Fitter::takes_modifiers() {
@@ -232,6 +260,25 @@ inline bool Fitter::scalar_fits(const OperandSpec& spec, Operand& operand, u32 d
                          dialect_->sgprs - 1);
 }
 
+bool Fitter::special_fits(const OperandSpec& spec, Operand& operand, u32 dwords) {
+  operand.dwords = dwords;
+  ++scalar_sources_;
+  // Wherever a constant can stand, so can these, at any width.
+  const bool like_constant = spec.takes(accept::constant) ||
+                             (spec.coding == Coding::source &&
+                              (spec.takes(accept::literal) || spec.type == OperandType::mask));
+  if (operand.index != source_code::lds_direct)
+    return like_constant ||
+           (spec.takes(accept::special) && dwords == 1 && !is_aperture(operand.index)) ||
+           wrong_kind(spec);
+
+  const bool reads_a_lane = instruction_->dst[0].kind == OperandKind::scalar;
+  if (!spec.takes(accept::lds_direct) || !(like_constant || reads_a_lane)) return wrong_kind(spec);
+  if (choice_.first->form == Form::sdwa || has(Quirk::reversed))
+    return refuse_together(spec.slot, "{mnemonic} cannot read lds_direct");
+  return spec.slot == 2 || refuse_together(spec.slot, "lds_direct can only be the first source");
+}
+
 bool Fitter::immediate_fits(const OperandSpec& spec, Operand& operand) {
   if (operand.kind == OperandKind::expression) {
     return spec.type == OperandType::label ||
@@ -243,7 +290,8 @@ bool Fitter::immediate_fits(const OperandSpec& spec, Operand& operand) {
   u32 width = spec.field ? spec.field.width : 32;
   if (spec.type == OperandType::gpr_idx && !instruction_->unchecked) width = 4;
   const bool is_signed = spec.has(OperandSpec::is_signed) || spec.type == OperandType::label;
-  const bool either_sign = is_signed || (width >= 16 && !has(Quirk::unsigned_immediate));
+  const bool either_sign = is_signed ? !has(Quirk::unsigned_offset) || instruction_->unchecked
+                                     : width >= 16 && !has(Quirk::unsigned_immediate);
   const i64 lowest = either_sign ? -(i64{1} << (width - 1)) : 0;
   const i64 highest = low_bits(is_signed && width > 16 ? width - 1 : width);
   if (operand.value < lowest || operand.value > highest) {
@@ -258,27 +306,36 @@ bool Fitter::immediate_fits(const OperandSpec& spec, Operand& operand) {
   return true;
 }
 
-// A literal whose `index` is already a literal's code was asked for, and stays.
-inline void Fitter::settle_number(const OperandSpec& spec, Operand& operand) const {
+// A number whose `index` is already a code of its kind was decoded or asked for, and stays.
+inline bool Fitter::settle_number(const OperandSpec& spec, Operand& operand) {
   const bool wide_type = has_64_bits(spec.type);
+  if (operand.kind == OperandKind::expression) {
+    const bool wide = wide_type && choice_.first->literal_dwords == 2;
+    operand.value = wide ? source_code::wide_literal : source_code::literal;
+    return true;
+  }
+  if (!wide_type && operand.value >> 32 != 0 && operand.value >> 31 != -1)
+    return refuse(spec, "{operand} does not fit in 32 bits");
   if (!wide_type) operand.value = static_cast<u32>(operand.value);
-  if ((operand.flags & sign_flags) != 0) fold_sign(spec, operand);
+  if ((operand.flags & sign_flags) != 0 && choice_.first->form == Form::e32)
+    fold_sign(spec, operand);
   const u32 dwords = spec.dwords[dialect_->set.wave_size() / 64];
   operand.dwords = dwords <= 2 ? dwords : 1 + u32{wide_type};
-  if (operand.kind == OperandKind::literal && operand.index >= source_code::wide_literal) return;
+  if (operand.index >= (operand.kind == OperandKind::literal ? source_code::wide_literal : 1))
+    return true;
 
   // The hardware gives a 16-bit integer operation the constant's 32 bits, so LLVM keeps 0xffff
   // apart from -1 wherever it can.
   const bool exact = spec.type == OperandType::b16 && spec.takes(accept::literal);
-  const std::optional<u32> code =
-      spec.takes(accept::constant)
-          ? constant_code(operand.value, exact ? OperandType::b32 : spec.type)
-          : std::nullopt;
+  std::optional<u32> code = constant_code(operand.value, exact ? OperandType::b32 : spec.type);
+  if (has(Quirk::repeated_constant)) code = repeated_constant_code(operand.value);
+  if (!spec.takes(accept::constant)) code.reset();
   if (code) {
     operand.kind = OperandKind::constant;
     operand.index = *code;
-    operand.value = constant_value(*code, spec.type);
-    return;
+    operand.value =
+        constant_value(*code, spec.has(OperandSpec::f16_constants) ? OperandType::f16 : spec.type);
+    return true;
   }
   const bool narrow = spec.type == OperandType::f64 ? static_cast<u32>(operand.value) == 0
                                                     : operand.value >> 31 == 0;
@@ -286,26 +343,21 @@ inline void Fitter::settle_number(const OperandSpec& spec, Operand& operand) con
                     (!narrow || spec.coding == Coding::literal);
   operand.kind = OperandKind::literal;
   operand.index = wide ? source_code::wide_literal : source_code::literal;
+  return true;
 }
 
 inline bool Fitter::number_fits(const OperandSpec& spec, Operand& operand) {
   const bool has_room = spec.takes(accept::literal) || spec.coding == Coding::literal;
-  if (!has_room && !spec.takes(accept::constant)) return wrong_kind(spec);
-  const bool wide_type = has_64_bits(spec.type);
-  const bool wide_room = wide_type && choice_.first->literal_dwords == 2;
-  if (operand.kind == OperandKind::expression) {
-    operand.value = wide_room ? source_code::wide_literal : source_code::literal;
-  } else {
-    if (!wide_type && operand.value >> 32 != 0 && operand.value >> 31 != -1)
-      return refuse(spec, "{operand} does not fit in 32 bits");
-    settle_number(spec, operand);
-    if (operand.kind == OperandKind::constant) return true;
-    if (has_room &&
-        (operand.index == source_code::wide_literal
-             ? !wide_room
-             : literal_value(literal_word(operand.value, spec.type), spec.type) != operand.value))
-      return refuse(spec, "{operand} needs a 64-bit literal, which this form cannot have");
-  }
+  if (!spec.takes(accept::constant) && (!has_room || operand.kind == OperandKind::constant))
+    return wrong_kind(spec);
+  const bool wide_room = has_64_bits(spec.type) && choice_.first->literal_dwords == 2;
+  if (!settle_number(spec, operand)) return false;
+  if (operand.kind == OperandKind::constant) return true;
+  if (has_room && operand.kind == OperandKind::literal &&
+      (operand.index == source_code::wide_literal
+           ? !wide_room
+           : literal_value(literal_word(operand.value, spec.type), spec.type) != operand.value))
+    return refuse(spec, "{operand} needs a 64-bit literal, which this form cannot have");
   ++literals_;
   return has_room || refuse_together(spec.slot,
                                      "{operand} is not an inline constant, and {target} takes no "
@@ -328,11 +380,15 @@ bool Fitter::flags_fit(const OperandSpec& spec, const Operand& operand) {
   const auto selected = static_cast<u32>(instruction_->modifiers.get(Modifier::op_sel));
   const bool says_high = bit_field(selected, select_bit(spec), 1) != 0;
   return selected == 0 || says_high == operand.has(Operand::high) ||
+         bit_field(find_modifier(Modifier::op_sel)->mask, select_bit(spec), 1) == 0 ||
          refuse_together(spec.slot, "op_sel contradicts {operand}; leave op_sel out");
 }
 
 inline bool Fitter::operand_fits(const OperandSpec& spec, Operand& operand) {
   if (is_immediate(spec.type)) return immediate_fits(spec, operand);
+  // Where null has no meaning of its own, it is another way to say off.
+  if (spec.off_code != 0 && !spec.takes(accept::null) && operand == Operand::scalar(sreg::null))
+    operand = {};
   const u32 dwords = dialect_->set.operand_dwords(spec, *instruction_);
   if (dwords == 0 || !operand.present()) return absence_fits(spec, operand, dwords);
   if (operand.per_lane()) {
@@ -340,10 +396,7 @@ inline bool Fitter::operand_fits(const OperandSpec& spec, Operand& operand) {
   } else if (operand.kind == OperandKind::scalar) {
     if (!scalar_fits(spec, operand, dwords)) return false;
   } else if (operand.kind == OperandKind::special) {
-    const bool direct = operand.index == source_code::lds_direct;
-    if (!spec.takes(direct ? accept::lds_direct : accept::special)) return wrong_kind(spec);
-    operand.dwords = dwords;
-    ++scalar_sources_;
+    if (!special_fits(spec, operand, dwords)) return false;
   } else if (!number_fits(dialect_->for_number(spec), operand)) {
     return false;
   }
@@ -376,6 +429,8 @@ bool Fitter::survives_encoding() {
   if (decoded.reading != Reading::instruction || decoded.size != encoding.size ||
       read.opcode != written.opcode || read.paired != written.paired || read.form != written.form)
     return refuse_together(Fault::nowhere, "these bits would make another instruction");
+  if (read.flipped_bits != written.flipped_bits)
+    return refuse_together(Fault::nowhere, "flip can only name bits that {mnemonic} ignores");
   for (u32 slot = 0; slot < written.dst.size() + written.src.size(); ++slot) {
     if (!same_operand(operand_in(written, slot), operand_in(read, slot)))
       return refuse_together(slot, "the encoding of {mnemonic} would not hold {operand}");
@@ -399,10 +454,10 @@ bool Fitter::fit_unchecked() {
         continue;
       }
       if (!can_store(spec, operand)) return wrong_kind(spec);
-      if (!operand.is_number()) continue;
+      if (!operand.is_number() && operand.kind != OperandKind::expression) continue;
       OperandSpec lenient = dialect_->for_number(spec);
       if (spec.coding != Coding::literal) lenient.accepts |= accept::constant;
-      settle_number(lenient, operand);
+      if (!settle_number(lenient, operand)) return false;
     }
   }
   return one_literal() && survives_encoding();
@@ -417,7 +472,7 @@ void Fitter::finish() {
     if (spec.id != Modifier::op_sel) continue;
     for (const OperandSpec& half : dialect_->set.operands(*choice_.first))
       if (operand_in(*instruction_, half.slot).has(Operand::high))
-        modifiers.set(spec.id, modifiers.get(spec.id) | 1 << select_bit(half));
+        modifiers.set(spec.id, modifiers.get(spec.id) | (spec.mask & 1U << select_bit(half)));
   }
 }
 

@@ -40,6 +40,29 @@ u8 half_suffix(const Scanner& scanner, std::size_t ahead) {
   return letter == 'h' ? Operand::high : 0;
 }
 
+/// Reads the digits at `ahead`, and moves it past them. Gives -1 if there are none.
+[[gnu::always_inline]] inline i64 peek_digits(const Scanner& scanner, std::size_t& ahead) {
+  const std::size_t first = ahead;
+  i64 number = 0;
+  for (; is_digit(scanner.peek(ahead)) && ahead < 16; ++ahead)
+    number = number * 10 + (scanner.peek(ahead) - '0');
+  return ahead == first ? -1 : number;
+}
+
+/// Takes `[4:7]` with no spaces or expressions, which starts at `ahead`.
+[[gnu::always_inline]] inline bool take_plain_range(Scanner& scanner, std::size_t ahead, i64& first,
+                                                    i64& last) {
+  const auto decimal = [&](char before) -> i64 {
+    const bool octal = scanner.peek(ahead + 1) == '0' && is_digit(scanner.peek(ahead + 2));
+    return scanner.peek(ahead++) != before || octal ? -1 : peek_digits(scanner, ahead);
+  };
+  first = decimal('[');
+  last = first < 0 ? -1 : decimal(':');
+  if (last < 0 || scanner.peek(ahead) != ']') return false;
+  scanner.skip(ahead + 1);
+  return true;
+}
+
 /// Takes `1`, `1.h`, `[1]` or `[1:2]`, if that is what follows a file's prefix.
 [[gnu::always_inline]] inline bool read_numbers(Scanner& scanner, const Dialect& dialect,
                                                 const RegisterFile& file, WrittenOperand& written) {
@@ -49,20 +72,21 @@ u8 half_suffix(const Scanner& scanner, std::size_t ahead) {
   i64 last = 0;
   u8 half = 0;
   if (is_digit(scanner.peek(size))) {
-    for (; is_digit(scanner.peek(size)) && size < 16; ++size)
-      first = first * 10 + (scanner.peek(size) - '0');
+    first = peek_digits(scanner, size);
     half = half_suffix(scanner, size);
     if (half != 0) size += 2;
     if (in_word(scanner.peek(size))) return false;
     scanner.skip(size);
     last = first;
   } else {
-    if (scanner.after(file.prefix) != '[') return false;
-    scanner.skip(size);
-    scanner.skip(1);
-    first = scanner.integer();
-    last = scanner.take(':') ? scanner.integer() : first;
-    scanner.expect(']');
+    if (!take_plain_range(scanner, size, first, last)) {
+      if (scanner.after(file.prefix) != '[') return false;
+      scanner.skip(size);
+      scanner.skip(1);
+      first = scanner.integer();
+      last = scanner.take(':') ? scanner.integer() : first;
+      scanner.expect(']');
+    }
     half = first == last ? half_suffix(scanner, 0) : 0;
     if (half != 0) scanner.skip(2);
     if (first < 0 || last < first || last - first >= longest_tuple) {
@@ -163,9 +187,18 @@ class OperandReader {
       : scanner_(&scanner), dialect_(&dialect), written_(&written) {}
 
   void read() {
-    if (scanner_->take_call("sext")) return enclosed(&OperandReader::value, ')', Operand::sext);
-    if (scanner_->take_call("neg")) return enclosed(&OperandReader::magnitude, ')', Operand::neg);
-    if (scanner_->peek() != '-') return magnitude();
+    if (scanner_->take_call("sext")) {
+      enclosed(&OperandReader::value, ')', Operand::sext);
+      return;
+    }
+    if (scanner_->take_call("neg")) {
+      enclosed(&OperandReader::magnitude, ')', Operand::neg);
+      return;
+    }
+    if (scanner_->peek() != '-') {
+      magnitude();
+      return;
+    }
 
     // Before a number, a minus sign is part of the number.
     const Scanner at_sign = *scanner_;
@@ -174,7 +207,8 @@ class OperandReader {
       magnitude();
     } else if (!read_register(*scanner_, *dialect_, *written_)) {
       *scanner_ = at_sign;
-      return read_number(*scanner_, false, *written_);
+      read_number(*scanner_, false, *written_);
+      return;
     }
     written_->operand.flags |= Operand::neg;
   }
@@ -187,17 +221,32 @@ class OperandReader {
   }
 
   void magnitude() {
-    if (scanner_->take_call("abs")) return enclosed(&OperandReader::value, ')', Operand::abs);
-    if (!scanner_->take('|')) return value();
+    if (scanner_->take_call("abs")) {
+      enclosed(&OperandReader::value, ')', Operand::abs);
+      return;
+    }
+    if (!scanner_->take('|')) {
+      value();
+      return;
+    }
     between_bars_ = true;
     enclosed(&OperandReader::value, '|', Operand::abs);
   }
 
   void value() {
     if (read_register(*scanner_, *dialect_, *written_)) return;
-    if (scanner_->take_call("lit")) return literal(Literal::lit);
-    if (scanner_->take_call("lit32")) return literal(Literal::lit32);
-    if (scanner_->take_call("lit64")) return literal(Literal::lit64);
+    if (scanner_->take_call("lit")) {
+      literal(Literal::lit);
+      return;
+    }
+    if (scanner_->take_call("lit32")) {
+      literal(Literal::lit32);
+      return;
+    }
+    if (scanner_->take_call("lit64")) {
+      literal(Literal::lit64);
+      return;
+    }
     read_number(*scanner_, between_bars_, *written_);
   }
 
@@ -220,7 +269,10 @@ class OperandReader {
 };
 
 void write_range(TextWriter& write, std::string_view prefix, u32 first, u32 dwords) {
-  if (dwords == 1) return write(prefix, first);
+  if (dwords == 1) {
+    write(prefix, first);
+    return;
+  }
   write(prefix, '[', first, ':', first + dwords - 1, ']');
 }
 
@@ -234,7 +286,10 @@ bool read_numbered_register(Scanner& scanner, const Dialect& dialect, WrittenOpe
 }
 
 void read_operand(Scanner& scanner, const Dialect& dialect, WrittenOperand& written) {
-  if (is_digit(scanner.peek())) return read_number(scanner, false, written);
+  if (is_digit(scanner.peek())) {
+    read_number(scanner, false, written);
+    return;
+  }
   OperandReader(scanner, dialect, written).read();
 }
 
@@ -242,21 +297,36 @@ void write_register(TextWriter& write, const Dialect& dialect, const Operand& op
   const u32 index = operand.index;
   if (operand.has(Operand::unplaced)) {
     write('%', index);
-    return write_range(write, operand.dwords == 1 ? "." : "", operand.value, operand.dwords);
+    write_range(write, operand.dwords == 1 ? "." : "", operand.value, operand.dwords);
+    return;
   }
-  if (operand.kind == OperandKind::vector) return write_range(write, "v", index, operand.dwords);
-  if (operand.kind == OperandKind::accumulator)
-    return write_range(write, "a", index, operand.dwords);
-  if (operand.kind == OperandKind::special) return write(dialect.special_sources.name_of(index));
+  if (operand.kind == OperandKind::vector) {
+    write_range(write, "v", index, operand.dwords);
+    return;
+  }
+  if (operand.kind == OperandKind::accumulator) {
+    write_range(write, "a", index, operand.dwords);
+    return;
+  }
+  if (operand.kind == OperandKind::special) {
+    write(dialect.special_sources.name_of(index));
+    return;
+  }
 
   if (index >= dialect.sgprs && index < sreg::count) {
     const bool any_width = index == sreg::null || index == sreg::scc;
-    if ((operand.dwords == 1 || any_width) && !dialect.scalar_names[index].empty())
-      return write(dialect.scalar_names[index]);
-    if (operand.dwords == 2 && !dialect.pair_names[index].empty())
-      return write(dialect.pair_names[index]);
-    if (index >= sreg::ttmp && index + operand.dwords <= sreg::ttmp + ttmp_count)
-      return write_range(write, "ttmp", index - sreg::ttmp, operand.dwords);
+    if ((operand.dwords == 1 || any_width) && !dialect.scalar_names[index].empty()) {
+      write(dialect.scalar_names[index]);
+      return;
+    }
+    if (operand.dwords == 2 && !dialect.pair_names[index].empty()) {
+      write(dialect.pair_names[index]);
+      return;
+    }
+    if (index >= sreg::ttmp && index + operand.dwords <= sreg::ttmp + ttmp_count) {
+      write_range(write, "ttmp", index - sreg::ttmp, operand.dwords);
+      return;
+    }
   }
   write_range(write, "s", index, operand.dwords);
 }

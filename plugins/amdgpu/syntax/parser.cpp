@@ -15,6 +15,7 @@ namespace rasm::amdgpu {
 namespace {
 
 constexpr u32 slot_count = 8;
+constexpr u32 prefetch_offset_slot = 2 + memory_slot::data2;
 constexpr u32 offset_slot = 2 + memory_slot::soffset;
 
 /// Whether the other operands and the modifiers leave no place for it in the text.
@@ -22,6 +23,14 @@ bool left_out(const InstructionSet& set, const OperandSpec& spec, const Instruct
   return spec.has(OperandSpec::unwritten) ||
          (spec.has(OperandSpec::omitted) && spec.extent != Extent::optional &&
           set.operand_dwords(spec, instruction) == 0);
+}
+
+/// A statement that is short of operands leaves out all of these.
+bool may_leave_out(const Layout& layout, const OperandSpec& spec, bool is_last) {
+  if (spec.coding == Coding::vcc) return true;
+  if (layout.format == Format::smem)
+    return spec.slot == prefetch_offset_slot || (spec.slot == offset_slot && is_last);
+  return spec.has(OperandSpec::omitted) && spec.extent == Extent::optional;
 }
 
 class Parser {
@@ -49,7 +58,7 @@ class Parser {
   u32 candidate_forms(u32 suffix_forms) const;
   bool attempt(Choice choice);
   bool bind(const Layout& layout, std::span<const WrittenOperand> operands);
-  bool may_leave_out(const Layout& layout, const OperandSpec& spec) const;
+
   bool bind_operand(const Layout& layout, const OperandSpec& spec, const WrittenOperand& written);
   bool refuse_count(const Layout& layout, std::size_t written, std::size_t places);
   void bind_lists(const Layout& layout);
@@ -171,12 +180,6 @@ bool Parser::bind_operand(const Layout& layout, const OperandSpec& spec,
          refuse({.message = conversion.error, .stage = Fault::together, .slot = spec.slot});
 }
 
-bool Parser::may_leave_out(const Layout& layout, const OperandSpec& spec) const {
-  if (spec.coding == Coding::vcc) return true;
-  if (layout.format == Format::smem) return spec.slot == offset_slot;
-  return spec.has(OperandSpec::omitted) && spec.extent == Extent::optional;
-}
-
 [[gnu::cold]] bool Parser::refuse_count(const Layout& layout, std::size_t written,
                                         std::size_t places) {
   const char* message = places == 1 ? "{mnemonic} takes 1 operand, not {b}"
@@ -208,17 +211,21 @@ bool Parser::bind(const Layout& layout, std::span<const WrittenOperand> operands
   const bool short_list = operands.size() < places;
   if (operands.size() != places) {
     const auto optional = static_cast<std::size_t>(std::ranges::count_if(specs, [&](auto& spec) {
-      return !spec.has(OperandSpec::unwritten) && may_leave_out(layout, spec);
+      return !spec.has(OperandSpec::unwritten) &&
+             may_leave_out(layout, spec, &spec == &specs.back());
     }));
     if (operands.size() + optional != places) return refuse_count(layout, operands.size(), places);
   }
 
   const WrittenOperand* next = operands.data();
   for (const OperandSpec& spec : specs) {
-    if (!left_out(set, spec, *instruction_) && !(short_list && may_leave_out(layout, spec))) {
+    if (!left_out(set, spec, *instruction_) &&
+        !(short_list && may_leave_out(layout, spec, &spec == &specs.back()))) {
       if (!bind_operand(layout, spec, *next++)) return false;
     } else if (spec.coding == Coding::vcc) {
       operand_in(*instruction_, spec.slot) = Operand::scalar(sreg::vcc, set.wave_size() / 32);
+    } else if (is_immediate(spec.type)) {
+      operand_in(*instruction_, spec.slot) = Operand::immediate(0);
     }
   }
   return true;
@@ -231,11 +238,13 @@ void Parser::bind_lists(const Layout& layout) {
   for (const ModifierSpec& spec : dialect_->set.modifiers(layout)) {
     if (!is_list(spec.id) || !modifiers.has(spec.id)) continue;
     const auto entries = static_cast<u32>(modifiers.get(spec.id));
-    modifiers.set(spec.id, static_cast<i32>(list_to_field(spec, entries)));
-    if (entries >> spec.elements != 0 && spec.id != Modifier::op_sel_hi) {
-      warning_ = {.message = "{modifier} has {a} entries for {mnemonic}; the rest are ignored",
-                  .modifier = static_cast<u8>(spec.id),
-                  .a = spec.elements};
+    const bool selects = (spec.id == Modifier::op_sel || spec.id == Modifier::op_sel_hi) &&
+                         !dialect_->has(instruction_->opcode, Quirk::no_source_op_sel);
+    const u32 field = list_to_field(spec, entries) & (selects ? spec.mask : ~0U);
+    modifiers.set(spec.id, static_cast<i32>(field));
+    if (std::popcount(field) != std::popcount(entries) && spec.id != Modifier::op_sel_hi) {
+      warning_ = {.message = "a 1 in {operand} stands for no operand of {mnemonic}, and is ignored",
+                  .modifier = static_cast<u8>(spec.id)};
     }
   }
 }
@@ -261,6 +270,9 @@ u32 Parser::candidate_forms(u32 suffix_forms) const {
   const bool paired = instruction_->paired != no_opcode;
   const u32 likely = likely_forms(modifiers_.given(), (flags_ & Operand::sext) != 0, paired);
   if (suffix_forms == 0 || paired) return likely;
+  if ((suffix_forms & bit_of(Form::e32)) != 0 &&
+      dialect_->has(instruction_->opcode, Quirk::once_short))
+    return likely;
   return (suffix_forms & likely) != 0 ? suffix_forms & likely : suffix_forms;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rasm/amdgpu/constants.hpp"
 #include "rasm/amdgpu/gpu_target.hpp"
 #include "syntax/control_text.hpp"
 #include "syntax/modifier_text.hpp"
@@ -53,11 +54,8 @@ class Printer {
       write_("v_dual", set.spelling(variant.row).substr(1));
     } else {
       write_(set.spelling(variant.row));
-      // LLVM prints v_nop the same in every form.
-      const bool ambiguous = layout_->operand_count == 0 &&
-                             (layout_->form == Form::e64 || layout_->form == Form::sdwa);
-      if ((variant.has(Variant::suffixed) || ambiguous) &&
-          instruction_->form != Instruction::any_form)
+      if (instruction_->form != Instruction::any_form &&
+          (variant.has(Variant::suffixed) || passes_for(Form::e32)))
         write_(suffixes[static_cast<u8>(layout_->form)]);
     }
 
@@ -88,10 +86,14 @@ class Printer {
   }
 
   void print_operand(const OperandSpec& spec, const Operand& operand) {
-    if (layout_->format == Format::smem && spec.slot == 2 + memory_slot::soffset)
-      return print_scalar_offset(operand);
-    if ((operand.flags & (Operand::neg | Operand::abs | Operand::sext)) == 0)
-      return print_value(spec, operand);
+    if (layout_->format == Format::smem && spec.slot == 2 + memory_slot::soffset) {
+      print_scalar_offset(operand);
+      return;
+    }
+    if ((operand.flags & (Operand::neg | Operand::abs | Operand::sext)) == 0) {
+      print_value(spec, operand);
+      return;
+    }
 
     // -1 is not neg(1).
     const bool bars = operand.has(Operand::abs);
@@ -106,15 +108,24 @@ class Printer {
   void print_value(const OperandSpec& spec, const Operand& operand) {
     switch (operand.kind) {
       case OperandKind::none:
-        return write_(layout_->format == Format::tensor ? "null" : "off");
+        write_(layout_->format == Format::tensor ? "null" : "off");
+        break;
       case OperandKind::constant:
+        if (operand.index >= source_code::first_float &&
+            dialect_->has(instruction_->opcode, Quirk::repeated_constant)) {
+          write_(Hex{static_cast<u64>(operand.value) * 0x10001});
+          return;
+        }
+        [[fallthrough]];
       case OperandKind::literal:
-        return write_number(write_, operand, dialect_->for_number(spec), *layout_,
-                            options_->llvm_dialect);
+        write_number(write_, operand, dialect_->for_number(spec), *layout_, options_->llvm_dialect);
+        break;
       case OperandKind::immediate:
-        return print_immediate(spec, operand.value);
+        print_immediate(spec, operand.value);
+        break;
       case OperandKind::expression:
-        return write_.append_long(options_->label.empty() ? "<expression>" : options_->label);
+        write_.append_long(options_->label.empty() ? "<expression>" : options_->label);
+        break;
       default:
         write_register(write_, *dialect_, operand);
         if (spec.has(OperandSpec::half) && operand.kind == OperandKind::vector)
@@ -136,11 +147,18 @@ class Printer {
 
   void print_immediate(const OperandSpec& spec, i64 value) {
     const u32 bits = static_cast<u32>(value) & low_bits(spec.field ? spec.field.width : 32);
-    if (spec.type == OperandType::label)
-      return options_->label.empty() ? write_(bits) : write_.append_long(options_->label);
-    if (spec.type > OperandType::label) return write_control(write_, *dialect_, spec.type, bits);
-    if (layout_->format == Format::smem && spec.has(OperandSpec::is_signed))
-      return print_signed_hex(value);
+    if (spec.type == OperandType::label) {
+      options_->label.empty() ? write_(bits) : write_.append_long(options_->label);
+      return;
+    }
+    if (spec.type > OperandType::label) {
+      write_control(write_, *dialect_, spec.type, bits);
+      return;
+    }
+    if (layout_->format == Format::smem && spec.has(OperandSpec::is_signed)) {
+      print_signed_hex(value);
+      return;
+    }
     const bool decimal =
         !spec.has(OperandSpec::hex) && (bits <= 64 || spec.has(OperandSpec::omitted));
     decimal ? write_(bits) : write_(Hex{bits});
@@ -151,7 +169,12 @@ class Printer {
     const i32 offset = modifiers.get(Modifier::offset);
     const std::span<const ModifierSpec> specs = dialect_->set.modifiers(*layout_);
     const auto spec = std::ranges::find(specs, Modifier::offset, &ModifierSpec::id);
-    if (!soffset.present() && spec != specs.end()) return print_signed_hex(offset);
+    // Before RDNA4, LLVM reads an RDNA load with no offset at all as one whose register is null.
+    if (!soffset.present() && spec != specs.end() &&
+        (offset != 0 || spec->present || dialect_->prints_zero_smem_offset)) {
+      print_signed_hex(offset);
+      return;
+    }
 
     write_register(write_, *dialect_, soffset.present() ? soffset : Operand::scalar(sreg::null));
     if (spec == specs.end()) return;
@@ -162,17 +185,21 @@ class Printer {
     print_signed_hex(offset);
   }
 
-  /// Whether the parser, left to choose, might take the short form.
-  bool passes_for_short_pair() const {
-    if (instruction_->form != static_cast<u8>(Form::vopd3)) return false;
-    Instruction pair = *instruction_;
-    pair.form = static_cast<u8>(Form::vopd);
-    for (const bool second : {false, true}) {
-      // Its select names the mask, and the short form's does not.
-      if (pair.src[second ? 5 : 2].kind == OperandKind::scalar) return false;
-    }
+  /// Whether the text alone would be read as a shorter form, which LLVM's sometimes is.
+  bool passes_for(Form shorter) const {
+    if (layout_->form <= shorter ||
+        dialect_->set.find_variant(instruction_->opcode, shorter) == nullptr)
+      return false;
+    Instruction trial = *instruction_;
+    trial.form = static_cast<u8>(shorter);
     Fault fault;
-    return resolve_form(*dialect_, pair, fault);
+    return trial.unchecked || resolve_form(*dialect_, trial, fault);
+  }
+
+  /// A select names its mask in the long form of a pair, and not in the short one.
+  bool names_a_mask() const {
+    return instruction_->src[2].kind == OperandKind::scalar ||
+           instruction_->src[5].kind == OperandKind::scalar;
   }
 
   void print_overrides() {
@@ -184,7 +211,7 @@ class Printer {
         write_(at == 0 ? " flip:[" : ",", Hex{flipped[at]});
       write_(']');
     }
-    if (passes_for_short_pair()) write_(" vopd3");
+    if (passes_for(Form::vopd) && !names_a_mask()) write_(" vopd3");
     if (instruction_->unchecked) write_(" unchecked");
   }
 

@@ -64,6 +64,15 @@ bool is_literal(const OperandSpec& spec, const Operand& operand) {
          (operand.kind == OperandKind::expression && spec.type != OperandType::label);
 }
 
+/// What the operand sends over the constant bus, such that the same values compare equal.
+Operand value_on_bus(const OperandSpec& spec, Operand operand) {
+  if (is_literal(spec, operand)) return Operand::literal(0, has_64_bits(spec.type) ? 2 : 1);
+  if (spec.is_result() || !is_scalar_source(operand)) return {};
+  operand.flags &= Operand::unplaced;
+  if (operand.kind == OperandKind::special) operand.dwords = 1;
+  return operand;
+}
+
 }  // namespace
 
 [[gnu::cold]] bool Fault::keep(const Fault& other) {
@@ -123,19 +132,14 @@ bool Fitter::constant_bus_holds() {
   std::array<Operand, 8> seen;
   u32 count = 0;
   if (row.has(Row::reads_vcc)) {
-    seen[count++] = Operand::scalar(sreg::vcc, dialect_->set.wave_size() / 32);
+    seen[count++] = Operand::scalar(sreg::vcc, 2);
   } else if (implicit) {
     seen[count++] = Operand::scalar(sreg::m0);
   }
   for (const std::span<const OperandSpec> half : halves()) {
     for (const OperandSpec& spec : half) {
-      Operand value = operand_in(*instruction_, spec.slot);
-      if (is_literal(spec, value)) {
-        value = Operand::literal(0, has_64_bits(spec.type) ? 2 : 1);
-      } else if (spec.is_result() || !is_scalar_source(value)) {
-        continue;
-      }
-      value.flags &= Operand::unplaced;
+      const Operand value = value_on_bus(spec, operand_in(*instruction_, spec.slot));
+      if (!value.present()) continue;
       if (std::count(seen.begin(), seen.begin() + count, value) != 0) continue;
       if (has(Quirk::free_m0) && spec.slot == 3 && value == Operand::scalar(sreg::m0)) continue;
       if (count == limit) {
@@ -210,8 +214,7 @@ bool Fitter::selects_hold() {
     return refuse(low != 0 ? Modifier::op_sel : Modifier::op_sel_hi,
                   "{mnemonic} takes no {modifier} on {target}");
   }
-  if (has(Quirk::no_source_op_sel) && (low & 3) != 0)
-    return refuse(Modifier::op_sel, "the first two entries of op_sel must be 0 for {mnemonic}");
+
   for (u32 at = 0; at < 3 && has(Quirk::broadcast_scalar); ++at) {
     if (is_scalar_source(instruction_->src[at]) && ((low | high) >> at & 1) != 0) {
       return refuse_together(first_source_slot + at,
@@ -226,8 +229,9 @@ bool Fitter::quirks_hold() {
   const Instruction& instruction = *instruction_;
   const Operand& result = instruction.dst[0];
   const Operand& addend = instruction.src[2];
-  if (has(Quirk::whole_accumulator) && result.dwords > 4 && placed_per_lane(addend) &&
-      placed_per_lane(result) && addend.index != result.index && overlap(addend, result)) {
+  if (has(Quirk::whole_accumulator) && halves()[0][1].extent == Extent::fixed &&
+      result.dwords > 4 && placed_per_lane(addend) && placed_per_lane(result) &&
+      addend.index != result.index && overlap(addend, result)) {
     return refuse_together(first_source_slot + 2,
                            "{operand} must be the same as the result, or not overlap it");
   }
@@ -241,6 +245,8 @@ bool Fitter::quirks_hold() {
                              "{operand} must be an even register on {target}");
     }
   }
+  if (has(Quirk::vector_source) && !instruction.src[0].per_lane())
+    return refuse_together(first_source_slot, "expected a vector register, not {operand}");
   if (has(Quirk::null_source) && !instruction.src[0].is_null())
     return refuse_together(first_source_slot, "{target} takes only null here");
   return selects_hold();
@@ -251,8 +257,9 @@ u32 likely_forms(u64 modifiers, bool extends_sign, bool paired) {
   if (paired) return bit_of(Form::vopd) | bit_of(Form::vopd3);
   if ((modifiers & bit_of(dpp8)) != 0) return bit_of(Form::dpp8) | bit_of(Form::e64_dpp8);
   if ((modifiers & bit_of(dpp_ctrl)) != 0) return bit_of(Form::dpp) | bit_of(Form::e64_dpp);
-  constexpr u64 selects =
-      bit_of(dst_sel) | bit_of(dst_unused) | bit_of(src0_sel) | bit_of(src1_sel);
+  // Many integer operations can be clamped only in SDWA.
+  constexpr u64 selects = bit_of(dst_sel) | bit_of(dst_unused) | bit_of(src0_sel) |
+                          bit_of(src1_sel) | bit_of(clamp) | bit_of(omod);
   constexpr u32 usual = bit_of(Form::plain) | bit_of(Form::e32) | bit_of(Form::e64);
   return (modifiers & selects) != 0 || extends_sign ? usual | bit_of(Form::sdwa) : usual;
 }
@@ -283,7 +290,7 @@ bool resolve_form(const Dialect& dialect, Instruction& instruction, Fault& fault
   });
 }
 
-bool obeys_rules(const Dialect& dialect, Instruction instruction) {
+bool obeys_rules(const Dialect& dialect, Instruction& instruction) {
   Fault fault;
   const auto fits = [&](Choice choice) {
     return Fitter(dialect, choice, instruction, fault).fit();

@@ -69,18 +69,20 @@ class Fitter {
   bool has(Quirk quirk) const { return dialect_->has(instruction_->opcode, quirk); }
 
   bool works_on_64_bits() const;
+  bool dpp_control_fits(u32 code);
   bool modifiers_fit();
   bool modifier_fits(const ModifierSpec& spec, i32 value);
   bool operand_fits(const OperandSpec& spec, Operand& operand);
   bool absence_fits(const OperandSpec& spec, const Operand& operand, u32 dwords);
   bool vector_fits(const OperandSpec& spec, const Operand& operand, u32 dwords);
   bool scalar_fits(const OperandSpec& spec, Operand& operand, u32 dwords);
+  bool special_fits(const OperandSpec& spec, Operand& operand, u32 dwords);
   bool immediate_fits(const OperandSpec& spec, Operand& operand);
   bool number_fits(const OperandSpec& spec, Operand& operand);
   bool flags_fit(const OperandSpec& spec, const Operand& operand);
   bool wrong_kind(const OperandSpec& spec);
   bool wrong_width(const OperandSpec& spec, u32 dwords);
-  void settle_number(const OperandSpec& spec, Operand& operand) const;
+  bool settle_number(const OperandSpec& spec, Operand& operand);
 
   bool one_literal();
   bool constant_bus_holds();
@@ -127,7 +129,7 @@ bool try_choices(const Dialect& dialect, Opcode opcode, Opcode paired, u32 forms
 /// What `Codec::resolve` does. If it fails, the instruction is as it was.
 bool resolve_form(const Dialect& dialect, Instruction& instruction, Fault& fault);
 
-/// In the form that it has.
-bool obeys_rules(const Dialect& dialect, Instruction instruction);
+/// For a decoded instruction, whose numbers are settled already, so that it stays as it is.
+bool obeys_rules(const Dialect& dialect, Instruction& instruction);
 
 }  // namespace rasm::amdgpu

@@ -34,7 +34,6 @@ bool apply(char operation, u64& left, u64 right) {
   if ((operation == '<' || operation == '>') && (right > 63 || dividend < 0)) return false;
   // clang-format off
   switch (operation) {
-    case '+': left += right; break;
     case '-': left -= right; break;
     case '|': left |= right; break;
     case '^': left ^= right; break;
@@ -56,6 +55,8 @@ std::string_view Scanner::next_token() const {
   while (in_word(peek(size))) ++size;
   return {at_, at_end() ? 0 : std::max<std::size_t>(size, 1)};
 }
+
+void Scanner::fail_expected(char c) const { fail(next_token(), "expected '{}'", c); }
 
 void Scanner::skip_comments() {
   while (rest().starts_with("/*")) {
@@ -102,7 +103,7 @@ std::optional<f64> Scanner::take_real() {
 }
 
 // Octal and binary numbers, suffixes and local labels such as `1b` are left to the scope.
-inline bool Scanner::quick_integer(u64& value) {
+[[gnu::always_inline]] inline bool Scanner::quick_integer(u64& value) {
   std::size_t size = 0;
   value = 0;
   if (peek() != '0') {
@@ -118,16 +119,18 @@ inline bool Scanner::quick_integer(u64& value) {
   return true;
 }
 
-bool Scanner::quick_term(u64& value, u32 depth) {
+[[gnu::always_inline]] inline bool Scanner::quick_term(u64& value, u32 depth) {
+  if (is_digit(peek())) return quick_integer(value);
+  if (!in_word(peek())) return quick_nested_term(value, depth);
+  const std::string_view name = take_word();
+  if (peek() == '(' || peek() == '@') return false;
+  const std::optional<i64> constant = scope_->constant(name);
+  value = constant.value_or(0);
+  return constant.has_value();
+}
+
+bool Scanner::quick_nested_term(u64& value, u32 depth) {
   const char first = peek();
-  if (is_digit(first)) return quick_integer(value);
-  if (in_word(first)) {
-    const std::string_view name = take_word();
-    if (peek() == '(' || peek() == '@') return false;
-    const std::optional<i64> constant = scope_->constant(name);
-    value = constant.value_or(0);
-    return constant.has_value();
-  }
   if (depth == deepest) return false;
   if (take('(')) {
     return quick_term(value, depth + 1) && quick_operators(value, additive, depth + 1, false) &&
@@ -151,18 +154,23 @@ bool Scanner::quick_operators(u64& value, u32 lowest_precedence, u32 depth, bool
     if (precedence < lowest_precedence) return true;
     skip(shifts ? 2 : 1);
     u64 right = 0;
-    if (!quick_term(right, depth) || !quick_operators(right, precedence + 1, depth, stop_at_bar) ||
-        !apply(operation, value, right))
+    if (!quick_term(right, depth)) return false;
+    if (precedences[static_cast<u8>(peek())] > precedence &&
+        !quick_operators(right, precedence + 1, depth, stop_at_bar))
       return false;
+    if (operation == '+') {
+      value += right;
+    } else if (!apply(operation, value, right)) {
+      return false;
+    }
   }
 }
 
 Evaluated Scanner::expression(bool stop_at_bar) {
   const char* const start = at_;
   u64 value = 0;
-  if ((is_digit(peek()) ? quick_integer(value) : quick_term(value, 0)) &&
-      (precedences[static_cast<u8>(peek())] == no_operator ||
-       quick_operators(value, additive, 0, stop_at_bar)))
+  if (quick_term(value, 0) && (precedences[static_cast<u8>(peek())] == no_operator ||
+                               quick_operators(value, additive, 0, stop_at_bar)))
     return {.value = static_cast<i64>(value)};
 
   at_ = start;

@@ -3,6 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <cstring>
+
 #include "rasm/core/codec.hpp"
 
 namespace rasm::amdgpu {
@@ -18,6 +21,17 @@ inline constexpr std::array<bool, 256> word_characters = [] {
 }();
 
 constexpr bool in_word(char c) { return word_characters[static_cast<u8>(c)]; }
+
+/// How many of the next 16 characters go on a word. A loop would be mispredicted at every end.
+inline u32 word_length_within_16(const char* text) {
+  using Bytes = u8 __attribute__((vector_size(16)));
+  Bytes c;
+  std::memcpy(&c, text, sizeof c);
+  const auto inside =
+      ((c | 32) - 'a' < 26) | (c - '0' < 10) | (c == '_') | (c == '.') | (c == '$') | (c == '?');
+  const auto [low, high] = std::bit_cast<std::array<u64, 2>>(inside);
+  return (std::countr_one(low) + (low == ~u64{0} ? std::countr_one(high) : 0)) / 8;
+}
 
 /// `buffer` must be long enough.
 constexpr std::string_view to_lower(std::string_view word, std::span<char> buffer) {
@@ -72,14 +86,17 @@ class Scanner {
     return true;
   }
   void expect(char c) {
-    if (!take(c)) fail(next_token(), "expected '{}'", c);
+    if (!take(c)) fail_expected(c);
   }
 
   /// Empty unless a name comes next.
   std::string_view peek_word() const {
+    if (is_digit(peek())) return {at_, at_};
     const char* last = at_;
+    for (; end_ - last >= 16; last += 16)
+      if (const u32 length = word_length_within_16(last); length < 16) return {at_, last + length};
     while (last != end_ && in_word(*last)) ++last;
-    return {at_, is_digit(peek()) ? at_ : last};
+    return {at_, last};
   }
   std::string_view take_word() {
     const std::string_view word = peek_word();
@@ -104,10 +121,12 @@ class Scanner {
   Operand named_value();
 
  private:
+  [[noreturn]] void fail_expected(char c) const;
   void skip_comments();
   void resume(std::string_view rest);
   bool quick_integer(u64& value);
   bool quick_term(u64& value, u32 depth);
+  bool quick_nested_term(u64& value, u32 depth);
   bool quick_operators(u64& value, u32 lowest_precedence, u32 depth, bool stop_at_bar);
 
   const char* at_;

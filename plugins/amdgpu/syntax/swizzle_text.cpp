@@ -76,14 +76,24 @@ void write_masks(TextWriter& write, u32 pattern) {
   const LaneMasks masks{bit_field(pattern, 0, lane_bits), bit_field(pattern, lane_bits, lane_bits),
                         pattern >> 2 * lane_bits};
   if (masks.keep == all_lanes && masks.set == 0) {
-    if (std::has_single_bit(masks.invert)) return write("swizzle(SWAP,", masks.invert, ')');
-    if (masks.invert != 0 && std::has_single_bit(masks.invert + 1))
-      return write("swizzle(REVERSE,", masks.invert + 1, ')');
+    if (std::has_single_bit(masks.invert)) {
+      write("swizzle(SWAP,", masks.invert, ')');
+      return;
+    }
+    if (masks.invert != 0 && std::has_single_bit(masks.invert + 1)) {
+      write("swizzle(REVERSE,", masks.invert + 1, ')');
+      return;
+    }
   }
   const u32 size = 32 - masks.keep;
-  if (size > 1 && std::has_single_bit(size) && masks.set < size && masks.invert == 0)
-    return write("swizzle(BROADCAST,", size, ',', masks.set, ')');
-  if ((masks.keep & masks.set) != 0 || (masks.invert & ~masks.keep) != 0) return write(pattern);
+  if (size > 1 && std::has_single_bit(size) && masks.set < size && masks.invert == 0) {
+    write("swizzle(BROADCAST,", size, ',', masks.set, ')');
+    return;
+  }
+  if ((masks.keep & masks.set) != 0 || (masks.invert & ~masks.keep) != 0) {
+    write(pattern);
+    return;
+  }
 
   write("swizzle(BITMASK_PERM,\"");
   for (u32 bit = 1U << (lane_bits - 1); bit != 0; bit >>= 1) {
@@ -102,12 +112,22 @@ u32 read_swizzle(Scanner& scanner) {
 }
 
 void write_swizzle(TextWriter& write, u32 pattern) {
-  if (pattern < quad_mode) return write_masks(write, pattern);
-  if ((pattern & ~all_lanes) == fft_mode) return write("swizzle(FFT,", pattern & all_lanes, ')');
-  if ((pattern & ~0x7e0U) == rotate_mode) {
-    return write("swizzle(ROTATE,", bit_field(pattern, 10, 1), ',', bit_field(pattern, 5, 5), ')');
+  if (pattern < quad_mode) {
+    write_masks(write, pattern);
+    return;
   }
-  if ((pattern & ~0xffU) != quad_mode) return write(pattern);
+  if ((pattern & ~all_lanes) == fft_mode) {
+    write("swizzle(FFT,", pattern & all_lanes, ')');
+    return;
+  }
+  if ((pattern & ~0x7e0U) == rotate_mode) {
+    write("swizzle(ROTATE,", bit_field(pattern, 10, 1), ',', bit_field(pattern, 5, 5), ')');
+    return;
+  }
+  if ((pattern & ~0xffU) != quad_mode) {
+    write(pattern);
+    return;
+  }
   write("swizzle(QUAD_PERM");
   for (u32 lane = 0; lane < 4; ++lane) write(',', bit_field(pattern, 2 * lane, 2));
   write(')');
