@@ -135,7 +135,7 @@ struct GlobalSite {
   Window& window = site.window;
   if (!start || *start - window.start >= window.starts(bytes * wave.lanes)) return false;
   const auto offset = static_cast<u32>(*start - window.start);
-  window.look_ahead(wave, [&](u32 lane) { return offset + lane * bytes; });
+  window.look_ahead(wave, bytes, [&](u32 lane) { return offset + lane * bytes; });
   site.move_run(wave, site.transfer.registers, window.host + offset);
   return true;
 }

@@ -251,7 +251,7 @@ void move_global(Wave& wave, const Transfer& transfer, Window& window,
   if (scratch && transfer.route.observes(Space::scratch))
     show_as_scratch(wave, access(), transfer.route);
   if (!scratch && transfer.route.observes(Space::global)) show(wave, access(), transfer.route);
-  if (!scratch) window.look_ahead(wave, [&](u32 lane) { return offsets[lane]; });
+  if (!scratch) window.look_ahead(wave, transfer.bytes, [&](u32 lane) { return offsets[lane]; });
   transfer.move(wave, transfer.registers, reached.host, offsets.data(), lanes);
 }
 

@@ -49,15 +49,22 @@ struct Window {
   u64 starts(u32 bytes) const { return size < bytes ? 0 : size - bytes + 1; }
 
   /// Waves take turns at their loops, which hides the strides from the host's prefetcher. This asks
-  /// for what the wave will reach on its next trip; `offset_of` takes a lane.
-  [[gnu::always_inline]] void look_ahead(const Wave& wave, const auto& offset_of) {
-    const u32 offset = offset_of(0);
+  /// for what the wave will reach on its next trip, and for what comes next in each row, which the
+  /// other sites of an unrolled loop will want. `offset_of` takes a lane.
+  [[gnu::always_inline]] void look_ahead(const Wave& wave, u32 bytes, const auto& offset_of) {
+    constexpr u32 along_row = 128;
+    const u32 leader = offset_of(0);
     const u32 stride =
-        offset - std::exchange(last_offsets[wave.index % last_offsets.size()], offset);
-    const auto origin = reinterpret_cast<std::uintptr_t>(host);
+        leader - std::exchange(last_offsets[wave.index % last_offsets.size()], leader);
+    const auto guess = [origin = reinterpret_cast<std::uintptr_t>(host)](u32 offset) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point anywhere.
+      return reinterpret_cast<const void*>(origin + offset);
+    };
     for_each_group(wave.lanes, [&](u32 first) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): a guess, which may point anywhere.
-      __builtin_prefetch(reinterpret_cast<const void*>(origin + (offset_of(first) + stride)));
+      __builtin_prefetch(guess(offset_of(first) + stride));
+      __builtin_prefetch(guess(offset_of(first) + along_row), 0, 2);
+      if (bytes < largest_element) return;
+      for (const u32 lane : {4, 8, 12}) __builtin_prefetch(guess(offset_of(first + lane) + stride));
     });
   }
 
