@@ -104,7 +104,8 @@ void Program::decode_and_bind(bool starts_block) {
   if (decoded.reading == Reading::invalid)
     throw Error(fmt::format("{:#010x} is an illegal instruction on {}", words[0], target_->name()));
 
-  begin_instruction(address, address + 4 * decoded.size);
+  site.next_address = address + 4 * decoded.size;
+  begin_instruction(address, site.next_address);
   Observer* observer = dispatcher_->observer;
   const Site* kept = observer != nullptr ? keep(site) : nullptr;
   if (kept != nullptr) observer->bind_before(*kept, *this);

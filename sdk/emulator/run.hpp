@@ -59,6 +59,7 @@ class Run final : public RunContext {
   const Launch& launch() const override { return *launch_; }
   const DispatchState& dispatch() const override { return plan_.dispatch; }
   const AddressMap& memory() const override { return *memory_; }
+  const Allocation* find(u64 address) const override;
   Diagnostic at(u64 address, std::string message,
                 Severity severity = Severity::error) const override;
   void report(std::string_view check, u64 address, const Wave& wave, u32 lane,
@@ -67,7 +68,6 @@ class Run final : public RunContext {
   const Plan& plan() const { return plan_; }
   const RunOptions& options() const { return *options_; }
   StallWatch& stalls() { return stalls_; }
-  const Allocation* find(u64 address) const;
   const Allocation* nearest(u64 address) const;
 
   Watchers make_watchers();

@@ -24,7 +24,8 @@ class GpuEmulation final : public Emulation {
         operations_(instructions_),
         starter_(target),
         has_banks_(target.has("vgpr_msb")),
-        has_indexing_(target.has("gpr_index_mode")) {
+        has_indexing_(target.has("gpr_index_mode")),
+        has_scratch_buffer_(!target.has("architected_flat_scratch")) {
     target.add_operations(operations_);
   }
 
@@ -60,16 +61,14 @@ class GpuEmulation final : public Emulation {
 
   void bind(const Instruction& instruction, Binder& binder) const override {
     const Format format = instructions_.layout(instruction).format;
-    const bool is_vector = format > Format::smem;
-    if (has_indexing_ && is_vector && mode::vskip.of(binder.mode) != 0) return;
+    if (is_skipped(format, binder.mode)) return;
 
     Binding binding{instruction, binder, *target_, operations_};
     resolve_special_sources(binding);
-    if (has_banks_ && is_vector) apply_register_banks(binding);
+    if (has_banks_ && is_vector(format)) apply_register_banks(binding);
     if (instruction.paired != no_opcode) {
       operations_.bind(binding, OperationSet::pair);
-    } else if (has_indexing_ && is_vector && format < Format::ds &&
-               mode::gpr_index.of(binder.mode) != 0) {
+    } else if (is_indexed(format, binder.mode)) {
       bind_indexed(binding);
     } else {
       operations_.bind(binding);
@@ -77,16 +76,50 @@ class GpuEmulation final : public Emulation {
     if (std::ranges::any_of(instruction.dst, names_exec)) binder.emit<expand_exec>(NoArguments{});
   }
 
+  Reach describe(const Instruction& instruction, u32 mode, Effects& effects) const override {
+    const Format format = instructions_.layout(instruction).format;
+    if (is_skipped(format, mode)) {
+      effects = {};
+      return {};
+    }
+    target_->scheduling().describe(instruction, has_banks_ ? banks_in(mode) : 0, effects);
+    if (is_indexed(format, mode)) {
+      for (RegisterUse& use : std::span(effects.storage).first(effects.size))
+        if (use.per_lane()) use.flags |= RegisterUse::indexed;
+    }
+    const bool is_buffer = format == Format::mubuf || format == Format::mtbuf;
+    return {
+        .global = format == Format::smem || (format > Format::ds && format != Format::scratch),
+        .local = format == Format::flat || effects.has(Effects::reads_lds) ||
+                 effects.has(Effects::writes_lds),
+        .scratch = format == Format::flat || format == Format::scratch ||
+                   (is_buffer && has_scratch_buffer_),
+        .other_waves = instructions_.name(instruction.opcode).starts_with("s_barrier"),
+    };
+  }
+
   bool implements(Opcode opcode) const override { return operations_.implements(opcode); }
   std::string_view refusal(Opcode opcode) const override { return operations_.refusal(opcode); }
 
  private:
+  static bool is_vector(Format format) { return format > Format::smem; }
+
+  bool is_skipped(Format format, u32 mode) const {
+    return has_indexing_ && is_vector(format) && mode::vskip.of(mode) != 0;
+  }
+
+  bool is_indexed(Format format, u32 mode) const {
+    return has_indexing_ && is_vector(format) && format < Format::ds &&
+           mode::gpr_index.of(mode) != 0;
+  }
+
   const GpuTarget* target_;
   InstructionSet instructions_;
   OperationSet operations_;
   WaveStarter starter_;
   bool has_banks_;
   bool has_indexing_;
+  bool has_scratch_buffer_;
 };
 
 }  // namespace

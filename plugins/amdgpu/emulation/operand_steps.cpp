@@ -8,7 +8,6 @@
 #include "rasm/amdgpu/mode.hpp"
 #include "rasm/amdgpu/shared_scratch.hpp"
 #include "rasm/core/codec.hpp"
-#include "rasm/core/effects.hpp"
 
 namespace rasm::amdgpu {
 namespace {
@@ -112,8 +111,10 @@ void resolve_special_sources(Binding& binding) {
   }
 }
 
+Banks banks_in(u32 mode) { return std::rotr<u8>(mode::vgpr_msb.of(mode), 2); }
+
 void apply_register_banks(Binding& binding) {
-  const Banks banks = std::rotr<u8>(mode::vgpr_msb.of(binding.binder.mode), 2);
+  const Banks banks = banks_in(binding.binder.mode);
   if (banks == 0) return;
   Effects effects;
   binding.target.scheduling().describe(binding.instruction, banks, effects);

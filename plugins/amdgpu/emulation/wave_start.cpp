@@ -25,11 +25,13 @@ void WaveStarter::start(const DispatchState& dispatch, Workgroup& workgroup) con
   const u32 items = volume(workgroup.size);
   for (Wave* wave : workgroup.waves) {
     if (wave != &first) std::copy_n(first.scalars.begin(), sreg::vcc, wave->scalars.begin());
-    // The scratch offset comes after this one, and is 0: each wave has scratch at one address.
     if (dispatch.descriptor.workgroup_info) {
       const u32 numbered = flat_scratch_in_scalars_ ? 0 : wave->index << 20;
       wave->scalars[next] = u32{wave == &first} << 31 | numbered | workgroup.waves.size();
     }
+    // The scratch offset is 0, since each wave has its scratch at one address.
+    if (dispatch.descriptor.private_segment && !architected_scratch_)
+      wave->scalars[next + dispatch.descriptor.workgroup_info] = 0;
     if (architected_scratch_ && wave->scratch.size != 0) {
       u32* base = flat_scratch_in_scalars_ ? &wave->scalars[sreg::flat_scratch]
                                            : &wave->hardware[hardware::flat_scratch_low];
@@ -94,11 +96,12 @@ void WaveStarter::load_workitem_ids(const DispatchState& dispatch, Wave& wave) c
   const u32 lanes = wave.lanes;
   const u32 first = wave.index * lanes;
   u32* rows = wave.at(dispatch.layout.row(0));
+  const u32 last = std::min(dispatch.descriptor.workitem_id, 2U);
   if (size[1] == 1 && size[2] == 1) {
     for (u32 lane = 0; lane < lanes; ++lane) rows[lane] = first + lane;
+    if (!packed_ids_) std::fill_n(rows + lanes, last * lanes, 0);
     return;
   }
-  const u32 last = std::min(dispatch.descriptor.workitem_id, 2U);
   const u32 y_mask = last >= 1 ? ~0U : 0;
   const u32 z_mask = last >= 2 ? ~0U : 0;
   Dim3 id{first % size[0], first / size[0] % size[1], first / size[0] / size[1]};

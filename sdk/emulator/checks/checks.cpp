@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "races.hpp"
+#include "uninit.hpp"
 
 namespace rasm {
 namespace {
@@ -18,6 +19,7 @@ struct NamedCheck {
 constexpr std::array known_checks{
     NamedCheck{"bounds", nullptr},
     NamedCheck{"races", &emulator::make_race_check},
+    NamedCheck{"uninit", &emulator::make_uninit_check},
 };
 
 }  // namespace

@@ -37,11 +37,14 @@ TwinStep::TwinStep(const Site& bound, const Target& target, const DispatchState&
   reach.scratch &= dispatch.private_segment_bytes != 0;
   active_lanes_only = effects.per_lane && !effects.crosses_lanes;
   for (const RegisterUse& use : effects.registers()) {
-    const RegisterOffset offset = layout.offset(Operand::registers(use.file, use.index, use.dwords));
-    const RegisterId first = use.per_lane() ? first_row_id + (offset - layout.row(0)) / layout.row_bytes() : use.index;
+    const RegisterOffset offset =
+        layout.offset(Operand::registers(use.file, use.index, use.dwords));
+    const RegisterId first =
+        use.per_lane() ? first_row_id + (offset - layout.row(0)) / layout.row_bytes() : use.index;
     const RegisterId file_end = use.per_lane() ? first_row_id + layout.rows : sreg::exec;
     const bool indexed = use.has(RegisterUse::indexed);
-    const bool keeps = indexed || use.has(RegisterUse::partial) || (use.per_lane() && !active_lanes_only);
+    const bool keeps =
+        indexed || use.has(RegisterUse::partial) || (use.per_lane() && !active_lanes_only);
     for (RegisterId id = first; id < (indexed ? file_end : first + use.dwords); ++id)
       uses.push_back({id, use.has(RegisterUse::read) || keeps, use.has(RegisterUse::written)});
   }
@@ -85,7 +88,8 @@ void Twin::start(const Workgroup& workgroup) {
 
 void Twin::compare_lds(const Workgroup& workgroup) {
   GroupState& group = groups_[workgroup.slot];
-  group.lds_differs = group.lds_differs && std::memcmp(group.lds.data(), workgroup.lds.data(), workgroup.lds.size()) != 0;
+  group.lds_differs = group.lds_differs && std::memcmp(group.lds.data(), workgroup.lds.data(),
+                                                       workgroup.lds.size()) != 0;
 }
 
 std::optional<RegisterId> Twin::differing_source(const Wave& wave, const TwinStep& step) {
@@ -130,7 +134,8 @@ bool Twin::before(const Wave& wave, TwinStep& step) {
   return true;
 }
 
-const Understudy::Trace& Twin::try_out(const Wave& wave, TwinStep& step, bool as_twin, bool traced) {
+const Understudy::Trace& Twin::try_out(const Wave& wave, TwinStep& step, bool as_twin,
+                                       bool traced) {
   GroupState& group = state(wave);
   WaveState& own = group.waves[wave.index];
   spare_ = &understudy_.imitate(wave);
@@ -174,7 +179,8 @@ void Twin::after(const Wave& wave, const TwinStep& step) {
   if (strayed_) {
     // The twin has gone its own way; start it afresh from here, so that one fault is one finding.
     group.lds_differs = false;
-    std::copy_n(wave.scratch.host, wave.scratch.size, bytes_of(own.scratch, wave.scratch.size).begin());
+    std::copy_n(wave.scratch.host, wave.scratch.size,
+                bytes_of(own.scratch, wave.scratch.size).begin());
   }
   // Another thread may have changed global memory between the twin's load and the wave's.
   if (strayed_ || read_global_) return agree(wave, step);
@@ -190,9 +196,12 @@ void Twin::after(const Wave& wave, const TwinStep& step) {
 void Twin::report(const Wave& wave, const TwinStep& step, std::string_view decided, u32 lane) {
   const u64 place = step.site->address;
   if (!reported_.insert(place).second) return;
-  Diagnostic finding = context_->at(place, fmt::format("a value that was never written decides {}", decided));
+  Diagnostic finding =
+      context_->at(place, fmt::format("a value that was never written decides {}", decided));
   finding.notes.push_back(context_->at(
-      origin_.address, fmt::format("it comes from {}, read here; write that first", name_of(origin_.read)), Severity::note));
+      origin_.address,
+      fmt::format("it comes from {}, read here; write that first", name_of(origin_.read)),
+      Severity::note));
   context_->report("uninit", place, wave, lane, std::move(finding));
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "rasm/core/effects.hpp"
+#include "rasm/core/target.hpp"
 #include "twin_registers.hpp"
 #include "understudy.hpp"
 

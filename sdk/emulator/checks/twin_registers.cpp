@@ -37,7 +37,8 @@ void TwinRegisters::copy(RegisterId id, const Wave& from, Wave& to, bool as_twin
   if (untouched_[id]) {
     for (u32 lane = 0; lane < count; ++lane) into[lane] = junk_in(id, lane);
   } else {
-    for (u32 lane = 0; lane < count; ++lane) into[lane] = (differs >> lane & 1) != 0 ? own[lane] : into[lane];
+    for (u32 lane = 0; lane < count; ++lane)
+      into[lane] = (differs >> lane & 1) != 0 ? own[lane] : into[lane];
   }
 }
 

@@ -9,9 +9,10 @@ namespace rasm::emulator {
 namespace {
 
 Plan plan_for_one_wave(const RunContext& context) {
-  Plan plan{.emulation = &context.kernel().target->emulation(),
-            .dispatch = context.dispatch(),
-            .lds_bytes = context.kernel().descriptor.group_segment_bytes + context.launch().dynamic_lds};
+  Plan plan{
+      .emulation = &context.kernel().target->emulation(),
+      .dispatch = context.dispatch(),
+      .lds_bytes = context.kernel().descriptor.group_segment_bytes + context.launch().dynamic_lds};
   plan.dispatch.cluster_size = {1, 1, 1};
   return plan;
 }
@@ -39,7 +40,9 @@ class Understudy::CodeBinder final : public Binder {
   Code code;
 
  private:
-  MicroOp& append(MicroOp::Handler handler) override { return code.emplace_back(MicroOp{.run = handler}); }
+  MicroOp& append(MicroOp::Handler handler) override {
+    return code.emplace_back(MicroOp{.run = handler});
+  }
   std::pmr::memory_resource& arena() override { return owner_->arena_; }
 
   Understudy* owner_;
@@ -88,7 +91,8 @@ const Understudy::Trace& Understudy::run(const Code& code) {
 }
 
 void Understudy::access(const Wave& /*wave*/, const MemoryAccess& access) {
-  for_each_lane(access.lanes, [&](u32 lane) { trace_.addresses.push_back({lane, access.addresses[lane]}); });
+  for_each_lane(access.lanes,
+                [&](u32 lane) { trace_.addresses.push_back({lane, access.addresses[lane]}); });
 }
 
 void Understudy::load(const Wave& /*wave*/, const MemoryAccess& access, std::span<std::byte> data) {
@@ -99,8 +103,11 @@ void Understudy::load(const Wave& /*wave*/, const MemoryAccess& access, std::spa
   });
 }
 
-void Understudy::store(const Wave& /*wave*/, const MemoryAccess& access, std::span<const std::byte> data) {
-  for_each_lane(access.lanes, [&](u32 lane) { note_stored(lane, data.subspan(lane * access.bytes, access.bytes)); });
+void Understudy::store(const Wave& /*wave*/, const MemoryAccess& access,
+                       std::span<const std::byte> data) {
+  for_each_lane(access.lanes, [&](u32 lane) {
+    note_stored(lane, data.subspan(lane * access.bytes, access.bytes));
+  });
 }
 
 /// Memory may change between two trials, so the operation is applied to fixed values instead.

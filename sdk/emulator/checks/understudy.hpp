@@ -51,7 +51,8 @@ class Understudy final : Dispatcher, Observer, CacheModel {
   void access(const Wave& wave, const MemoryAccess& access) override;
 
   void load(const Wave& wave, const MemoryAccess& access, std::span<std::byte> data) override;
-  void store(const Wave& wave, const MemoryAccess& access, std::span<const std::byte> data) override;
+  void store(const Wave& wave, const MemoryAccess& access,
+             std::span<const std::byte> data) override;
   void atomic(const Wave& wave, const MemoryAccess& access, const Update& update) override;
   void control(const Wave& /*wave*/, const CacheOperation& /*operation*/) override {}
 

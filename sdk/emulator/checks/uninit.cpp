@@ -24,12 +24,14 @@ class UninitObserver final : public Observer {
 
   void bind_before(const Site& site, Binder& binder) override {
     TwinStep step(site, *context_->kernel().target, context_->dispatch());
-    if (site.starts_block || closed_) binder.emit<guard>(&segments_.emplace_back(Segment{.twin = &twin_}));
+    if (site.starts_block || closed_)
+      binder.emit<guard>(&segments_.emplace_back(Segment{.twin = &twin_}));
     Segment& segment = segments_.back();
     for (const TwinStep::Use& use : step.uses) segment.registers.set(use.id);
     segment.local |= step.reach.local;
     segment.scratch |= step.reach.scratch;
-    closed_ = step.effects.flow != Flow::next || step.reach.other_waves || segment.steps.size() + 1 == longest_segment;
+    closed_ = step.effects.flow != Flow::next || step.reach.other_waves ||
+              segment.steps.size() + 1 == longest_segment;
     if (!step.uses.empty()) segment.steps.push_back(std::move(step));
   }
 

@@ -14,7 +14,9 @@ using ::testing::HasSubstr;
 std::string findings_of(std::string_view body) {
   KernelRig rig = KernelRig::from_assembly(
       "gfx942",
-      fmt::format("v_lshlrev_b32 v1, 2, v0\n{}\ns_load_dwordx2 s[4:5], s[0:1], 0\nglobal_store_dword v1, v2, s[4:5]", body),
+      fmt::format("v_lshlrev_b32 v1, 2, v0\n{}\ns_load_dwordx2 s[4:5], s[0:1], "
+                  "0\nglobal_store_dword v1, v2, s[4:5]",
+                  body),
       ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_group_segment_fixed_size 512\n"
       ".amdhsa_private_segment_fixed_size 16\n.amdhsa_enable_private_segment 1");
   rig.buffer(128);
@@ -33,13 +35,16 @@ TEST(Uninit, FindsWhatAnUnwrittenValueDecides) {
       {"ds_read_b32 v2, v1", "what is stored", "LDS"},
       {"ds_write_b16 v1, v0\nds_read_b32 v2, v1", "what is stored", "LDS"},
       {"scratch_load_dword v2, off, off offset:4", "what is stored", "scratch"},
-      {"ds_write_b32 v1, v0\nds_write_b32 v1, v0 offset:256\ns_barrier\nds_write_b32 v1, v9\nds_read_b32 v2, v1", "what is stored", "LDS"},
+      {"ds_write_b32 v1, v0\nds_write_b32 v1, v0 offset:256\ns_barrier\nds_write_b32 v1, "
+       "v9\nds_read_b32 v2, v1",
+       "what is stored", "LDS"},
       {"v_mov_b32 v2, 0\nds_write_b32 v9, v0", "an address", "v9"},
       {"v_mov_b32 v2, 0\ns_cmp_eq_u32 s20, 0\ns_cbranch_scc1 0", "a branch", "s20"},
       {"v_mov_b32 v2, 0\nv_cmpx_eq_u32 0, v9", "which lanes run", "v9"},
   };
   for (const auto& [body, decided, source] : cases) {
-    EXPECT_THAT(findings_of(body), AllOf(HasSubstr("decides " + decided + " [uninit]"), HasSubstr(source), HasSubstr("read here")))
+    EXPECT_THAT(findings_of(body), AllOf(HasSubstr("decides " + decided + " [uninit]"),
+                                         HasSubstr(source), HasSubstr("read here")))
         << body;
   }
 }
@@ -51,18 +56,21 @@ TEST(Uninit, PassesOverJunkThatDecidesNothing) {
            "v_mov_b32 v2, s2",
            "v_mov_b32 v8, 1\nv_mad_u64_u32 v[2:3], s[8:9], v0, v0, v[8:9]",
            "v_writelane_b32 v9, 5, 3\nv_readlane_b32 s8, v9, 3\nv_mov_b32 v2, s8",
-           "scratch_store_dword off, v9, off\nv_mov_b32 v9, v0\nv_mov_b32 v2, v9\nscratch_load_dword v9, off, off",
+           "scratch_store_dword off, v9, off\nv_mov_b32 v9, v0\nv_mov_b32 v2, "
+           "v9\nscratch_load_dword v9, off, off",
            "v_cmp_gt_u32 vcc, 0, v0\nv_cndmask_b32 v2, v0, v9, vcc",
            "ds_write_b16 v1, v0\nds_read_b32 v3, v1\nv_and_b32 v2, 0xffff, v3",
            "v_mov_b32 v2, 0\ns_or_b64 vcc, s[20:21], 1\ns_cbranch_vccz 0",
-           "v_mov_b32 v8, 7\ns_set_gpr_idx_on 2, gpr_idx(SRC0)\nv_mov_b32 v2, v6\ns_set_gpr_idx_off",
+           "v_mov_b32 v8, 7\ns_set_gpr_idx_on 2, gpr_idx(SRC0)\nv_mov_b32 v2, "
+           "v6\ns_set_gpr_idx_off",
        })
     EXPECT_EQ(findings_of(body), "") << body;
 }
 
 TEST(Uninit, NamesBothInstructionsAndTheLane) {
-  EXPECT_THAT(findings_of("s_mov_b64 exec, 31\nv_mov_b32 v3, 0\ns_mov_b64 exec, -1\nv_not_b32 v2, v3"),
-              AllOf(HasSubstr("k.s:7"), HasSubstr("k.s:5"), HasSubstr("lane 5")));
+  EXPECT_THAT(
+      findings_of("s_mov_b64 exec, 31\nv_mov_b32 v3, 0\ns_mov_b64 exec, -1\nv_not_b32 v2, v3"),
+      AllOf(HasSubstr("k.s:7"), HasSubstr("k.s:5"), HasSubstr("lane 5")));
 }
 
 TEST(Uninit, FindsAnUnwrittenPartOfATileOnEveryTarget) {

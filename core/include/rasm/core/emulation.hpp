@@ -8,6 +8,18 @@
 
 namespace rasm {
 
+struct Effects;
+
+/// What an instruction may get at, besides registers.
+struct Reach {
+  bool global = false;
+  bool local = false;
+  bool scratch = false;
+  bool other_waves = false;  ///< They may run before it ends.
+
+  bool any() const { return global || local || scratch; }
+};
+
 /// What is the same for every wave of a launch.
 struct DispatchState {
   KernelDescriptor descriptor;
@@ -36,6 +48,9 @@ class Emulation {
 
   /// Emits a decoded instruction's micro-ops. Throws `Error` where it has no meaning.
   virtual void bind(const Instruction& instruction, Binder& binder) const = 0;
+
+  /// `Scheduling::describe`, with the banks, indexing and skipping that `mode` sets.
+  virtual Reach describe(const Instruction& instruction, u32 mode, Effects& effects) const = 0;
 
   virtual bool implements(Opcode opcode) const = 0;
   /// Why the opcode is refused on purpose; empty if it is not.

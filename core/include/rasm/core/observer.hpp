@@ -13,6 +13,7 @@ struct Workgroup;
 /// An instruction of the running program. It keeps its address for the whole launch.
 struct Site {
   u64 address = 0;
+  u64 next_address = 0;
   u32 mode = 0;               ///< The MODE register whenever this site runs.
   bool starts_block = false;  ///< Any other site runs only straight after the one bound before it.
   Instruction instruction;

@@ -14,6 +14,7 @@ class AddressMap;
 class CacheModel;
 class Module;
 class Observer;
+struct Allocation;
 struct DispatchState;
 struct Kernel;
 struct Launch;
@@ -29,6 +30,8 @@ class RunContext {
   virtual const Launch& launch() const = 0;
   virtual const DispatchState& dispatch() const = 0;
   virtual const AddressMap& memory() const = 0;
+  /// The allocation that holds this byte, the argument block included.
+  virtual const Allocation* find(u64 address) const = 0;
 
   /// A message at the instruction with this device address, by source line where there is one.
   virtual Diagnostic at(u64 address, std::string message,
