@@ -69,9 +69,10 @@ bool is_timed(const Target& target, const amdgpu::InstructionSet& set, Opcode op
   const Format format = set.layout(*variant).format;
   const bool alu = format <= Format::sopc || (format >= Format::vop1 && format <= Format::vop3p);
   const std::string_view name = set.name(opcode);
-  // Those with `setreg` or `gpr_idx` change the mode that code is bound for.
-  for (const std::string_view part : {"mfma", "mmac", "wmma", "barrier", "illegal", "reg_",
-                                      "gpr_idx", "sendmsg", "sleep", "vskip"})
+  // What the formats and traits do not tell: matrices, jumps, waits and changes of mode.
+  for (const std::string_view part :
+       {"mfma", "mmac", "wmma", "barrier", "illegal", "reg_", "gpr_idx", "sendmsg", "sleep",
+        "vskip", "branch", "call", "set_pc", "swap_pc", "add_pc"})
     if (name.find(part) != std::string_view::npos) return false;
   return alu && (set.row(opcode).traits & (Row::branches | Row::calls | Row::no_fall_through)) == 0;
 }
