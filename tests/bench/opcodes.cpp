@@ -22,7 +22,7 @@ using amdgpu::Format;
 using amdgpu::Row;
 
 constexpr u32 copies = 128;
-constexpr u32 sample_rows = 128;
+constexpr u32 sample_rows = 144;
 
 /// Neither half is a denormal or a NaN in any float format, which some hosts are slow at.
 u32 ordinary_value(u32 lane) { return 0x3f313a35 + lane * 0x00010001; }

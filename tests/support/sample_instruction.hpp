@@ -17,7 +17,8 @@ inline const amdgpu::Variant* freest_variant(const amdgpu::InstructionSet& set, 
   return nullptr;
 }
 
-/// Each operand has registers of its own: vector ones where it can.
+/// Each operand has registers of its own: vector ones where it can. They are not a multiple of
+/// 4 KiB apart, where a host would take a load for depending on a store.
 inline Operand sample_operand(const amdgpu::OperandSpec& spec, u32 dwords) {
   using namespace amdgpu;
   if (is_immediate(spec.type)) return Operand::immediate(0);
@@ -25,7 +26,7 @@ inline Operand sample_operand(const amdgpu::OperandSpec& spec, u32 dwords) {
   if (spec.coding == Coding::literal) {
     return {.kind = OperandKind::literal, .dwords = static_cast<u8>(dwords), .index = 255};
   }
-  const u32 row = spec.is_result() ? 0 : 32 * (spec.slot - 1);
+  const u32 row = spec.is_result() ? 0 : 36 * (spec.slot - 1);
   if (spec.takes(accept::vgpr)) {
     Operand operand = Operand::vector(row, dwords);
     if (spec.has(OperandSpec::half)) operand.flags = Operand::low;

@@ -150,6 +150,8 @@ RASM_LANE Chosen<T> extreme(FloatMode mode, T a, T b) {
 template <>
 inline constexpr Datapath datapath_of<lane::subtract<f32>> = Datapath::subtracts;
 template <>
+inline constexpr Datapath datapath_of<lane::subtract<f64>> = Datapath::subtracts;
+template <>
 inline constexpr Datapath datapath_of<lane::fma<f32>> = Datapath::multiply_adds;
 template <>
 inline constexpr Datapath datapath_of<lane::fma<f64>> = Datapath::multiply_adds;

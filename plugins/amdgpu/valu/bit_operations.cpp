@@ -91,7 +91,7 @@ void add_logic(Table& table) {
   table.add("or_b32", tuned_lanewise<bit_or>());
   table.add("xor_b32", tuned_lanewise<bit_xor>());
   table.add("xnor_b32", lanewise<bit_xnor>());
-  table.add("not_b32", lanewise<bit_not>());
+  table.add("not_b32", tuned_lanewise<bit_not>());
   table.add("and_or_b32", tuned_lanewise<and_or>());
   table.add("or3_b32", tuned_lanewise<or3>());
   table.add("xor3_b32", tuned_lanewise<xor3>());
@@ -110,8 +110,8 @@ void add_shifts(Table& table) {
   table.add("lshrrev_b32", tuned_lanewise<shrrev<u32>>());
   table.add("ashrrev_i32", tuned_lanewise<shrrev<i32>>());
   table.add("lshlrev_b64", tuned_lanewise<lshlrev<u64>>());
-  table.add("lshrrev_b64", lanewise<shrrev<u64>>());
-  table.add("ashrrev_i64", lanewise<shrrev<i64>>());
+  table.add("lshrrev_b64", tuned_lanewise<shrrev<u64>>());
+  table.add("ashrrev_i64", tuned_lanewise<shrrev<i64>>());
   table.add_legacy("lshlrev_b16", lanewise<lshlrev<u16>>());
   table.add_legacy("lshrrev_b16", lanewise<shrrev<u16>>());
   table.add_legacy("ashrrev_i16", lanewise<shrrev<i16>>());
@@ -129,7 +129,7 @@ void add_bit_operations(Table& table) {
   add_logic(table);
   add_shifts(table);
   table.add("bfe_u32", tuned_lanewise<bfe_u32>());
-  table.add("bfe_i32", lanewise<bfe_i32>());
+  table.add("bfe_i32", tuned_lanewise<bfe_i32>());
   table.add("bfm_b32", lanewise<bfm>());
   table.add("bfrev_b32", lanewise<bfrev>());
   table.add("bcnt_u32_b32", lanewise<bcnt>());

@@ -46,7 +46,7 @@ constexpr LaneOperation comparison() {
     return comparison<T, Condition ^ (less | greater)>().with(reversed);
   } else if constexpr (std::signed_integral<T> && order != less) {
     return comparison<std::make_unsigned_t<T>, Condition>();
-  } else if constexpr (sizeof(T) == 4) {
+  } else if constexpr (sizeof(T) == 4 || (sizeof(T) == 8 && (Condition & unordered) == 0)) {
     return tuned_lanewise<compare<Condition, T>>();
   } else {
     return lanewise<compare<Condition, T>>();

@@ -127,8 +127,8 @@ void add_to_float(Table& table) {
 }
 
 void add_to_integer(Table& table) {
-  table.add("cvt_i32_f32", lanewise<to_integer<i32, f32>>());
-  table.add("cvt_u32_f32", lanewise<to_integer<u32, f32>>());
+  table.add("cvt_i32_f32", tuned_lanewise<to_integer<i32, f32>>());
+  table.add("cvt_u32_f32", tuned_lanewise<to_integer<u32, f32>>());
   table.add("cvt_i32_f64", lanewise<to_integer<i32, f64>>());
   table.add("cvt_u32_f64", lanewise<to_integer<u32, f64>>());
   table.add("cvt_floor_i32_f32", lanewise<floor_to_i32>());
@@ -142,10 +142,10 @@ void add_to_integer(Table& table) {
 }
 
 void add_packing(Table& table) {
-  table.add("pack_b32_f16", lanewise<pack_halves<f16>>());
-  table.add("cvt_pk_rtz_f16_f32", lanewise<cvt_pk_rtz_f16>());
-  table.add("cvt_pk_f16_f32", lanewise<both_narrowed<f16>>());
-  table.add("cvt_pk_bf16_f32", lanewise<both_narrowed<bf16>>());
+  table.add("pack_b32_f16", tuned_lanewise<pack_halves<f16>>());
+  table.add("cvt_pk_rtz_f16_f32", tuned_lanewise<cvt_pk_rtz_f16>());
+  table.add("cvt_pk_f16_f32", tuned_lanewise<both_narrowed<f16>>());
+  table.add("cvt_pk_bf16_f32", tuned_lanewise<both_narrowed<bf16>>());
   table.add("cvt_pk_i16_f32", lanewise<both<to_integer<i16, f32>, f32>>());
   table.add("cvt_pk_u16_f32", lanewise<both<to_integer<u16, f32>, f32>>());
   table.add("cvt_pk_i16_i32", lanewise<both<saturated<i16, i32>, i32>>());

@@ -50,7 +50,10 @@ RASM_LANE Chosen<f32> cubetc(f32 x, f32 y, f32 z) {
 }
 RASM_LANE Chosen<f32> cubema(f32 x, f32 y, f32 z) { return {2 * by_major_axis(x, y, z, x, y, z)}; }
 
-constexpr LaneOperation fma_f16 = lanewise<fma_for_f16, f16(f16, f16, f16)>();
+template <class T>
+constexpr LaneOperation sum_of = tuned_lanewise<add<T>>().negated_by(tuned_lanewise<subtract<T>>());
+
+constexpr LaneOperation fma_f16 = tuned_lanewise<fma_for_f16, f16(f16, f16, f16)>();
 
 void bind_pk_fmac_f16(Binding& binding) {
   Operand& source = binding.instruction.src[0];
@@ -62,17 +65,17 @@ void bind_pk_fmac_f16(Binding& binding) {
 
 void add_f32(Table& table) {
   const auto fused = fused_multiply_add();
-  table.add("add_f32", tuned_lanewise<add<f32>>());
+  table.add("add_f32", sum_of<f32>);
   table.add("sub_f32", tuned_lanewise<subtract<f32>>());
   table.add("subrev_f32", tuned_lanewise<subtract<f32>>(reversed));
   table.add("mul_f32", tuned_lanewise<multiply<f32>>());
   for (const auto* name : {"fma_f32", "fmamk_f32", "fmaak_f32"}) table.add(name, fused);
   table.add("fmac_f32", fused.with(accumulates));
-  table.add("pk_add_f32", tuned_lanewise<add<f32>>(packed));
+  table.add("pk_add_f32", sum_of<f32>.with(packed));
   table.add("pk_mul_f32", tuned_lanewise<multiply<f32>>(packed));
   table.add("pk_fma_f32", fused.with(packed));
 
-  const auto unfused = lanewise<mad>(flushes_denormals);
+  const auto unfused = tuned_lanewise<mad>(flushes_denormals);
   for (const auto* name : {"mad_f32", "madmk_f32", "madak_f32"}) table.add(name, unfused);
   table.add("mac_f32", unfused.with(accumulates));
   table.add("mul_dx9_zero_f32", lanewise<mul_dx9>());
@@ -89,16 +92,16 @@ void add_f32(Table& table) {
 
 void add_f64(Table& table) {
   const auto fused = tuned_lanewise<fma<f64>>();
-  table.add("add_f64", tuned_lanewise<add<f64>>());
+  table.add("add_f64", sum_of<f64>);
   table.add("mul_f64", tuned_lanewise<multiply<f64>>());
   for (const auto* name : {"fma_f64", "fmamk_f64", "fmaak_f64"}) table.add(name, fused);
   table.add("fmac_f64", fused.with(accumulates));
 }
 
 void add_f16(Table& table) {
-  const auto sum = lanewise<add<f32>, f16(f16, f16)>();
+  const auto sum = tuned_lanewise<add<f32>, f16(f16, f16)>();
   const auto difference = lanewise<subtract<f32>, f16(f16, f16)>();
-  const auto product = lanewise<multiply<f32>, f16(f16, f16)>();
+  const auto product = tuned_lanewise<multiply<f32>, f16(f16, f16)>();
   table.add_legacy("add_f16", sum);
   table.add_legacy("sub_f16", difference);
   table.add_legacy("subrev_f16", difference.with(reversed));

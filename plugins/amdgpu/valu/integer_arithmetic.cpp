@@ -132,9 +132,10 @@ void add_sums(Table& table) {
 }
 
 void add_carrying_sums(Table& table) {
-  const auto borrowing = lanewise<sub_co>().clamped_by(lanewise<limited<sub_co, 0U, u32, u32>>());
+  const auto borrowing =
+      tuned_lanewise<sub_co>().clamped_by(lanewise<limited<sub_co, 0U, u32, u32>>());
   const auto chained =
-      lanewise<sub_co_ci>().clamped_by(lanewise<limited<sub_co_ci, 0U, u32, u32, bool>>());
+      tuned_lanewise<sub_co_ci>().clamped_by(lanewise<limited<sub_co_ci, 0U, u32, u32, bool>>());
   table.add("add_co_u32",
             tuned_lanewise<add_co>().clamped_by(lanewise<limited<add_co, ~0U, u32, u32>>()));
   table.add("add_co_ci_u32", tuned_lanewise<add_co_ci>().clamped_by(
@@ -149,7 +150,7 @@ void add_products(Table& table) {
   table.add("mul_lo_u32", tuned_lanewise<multiply<u32>>());
   table.add("mul_lo_i32", tuned_lanewise<multiply<u32>>());
   table.add("mul_hi_u32", tuned_lanewise<mul_hi<u32>>());
-  table.add("mul_hi_i32", lanewise<mul_hi<i32>>());
+  table.add("mul_hi_i32", tuned_lanewise<mul_hi<i32>>());
   table.add("mul_u64", lanewise<multiply<u64>>());
   table.add("mad_u32", tuned_lanewise<mad>());
 
@@ -161,7 +162,8 @@ void add_products(Table& table) {
   table.add("mul_hi_i32_i24", lanewise<mul_hi<i32, 24>>());
   table.add("mad_u32_u24",
             tuned_lanewise<mad_24<u32>>().clamped_by(lanewise<mad_saturating<u32, 24>>()));
-  table.add("mad_i32_i24", lanewise<mad_24<i32>>().clamped_by(lanewise<mad_saturating<i32, 24>>()));
+  table.add("mad_i32_i24",
+            tuned_lanewise<mad_24<i32>>().clamped_by(lanewise<mad_saturating<i32, 24>>()));
   table.add("mad_u32_u16", lanewise<mad, u32(u16, u16, u32)>().clamped_by(
                                lanewise<mad_saturating<u32, 16, u16>>()));
   table.add("mad_i32_i16", lanewise<mad, u32(i16, i16, u32)>().clamped_by(
@@ -172,7 +174,7 @@ void add_products(Table& table) {
   table.add("mad_co_i64_i32",
             lanewise<mad_co_64<i32>>().clamped_by(lanewise<mad_co_64<i32, true>>()));
   table.add("mad_nc_u64_u32",
-            lanewise<mad_64<u32>>().clamped_by(lanewise<mad_64_saturating<u32>>()));
+            tuned_lanewise<mad_64<u32>>().clamped_by(lanewise<mad_64_saturating<u32>>()));
   table.add("mad_nc_i64_i32",
             lanewise<mad_64<i32>>().clamped_by(lanewise<mad_64_saturating<i32>>()));
 }

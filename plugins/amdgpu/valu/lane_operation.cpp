@@ -43,7 +43,8 @@ const LaneKernel* scaling_kernel(LaneType type) {
 const LaneKernel* clamping_kernel(LaneType type) {
   if (type.kind == LaneType::Kind::brain_float) return lanewise<clamp_result<bf16>>().kernel;
   if (type.bytes == 2) return lanewise<clamp_result<f16>>().kernel;
-  return (type.bytes == 4 ? lanewise<clamp_result<f32>>() : lanewise<clamp_result<f64>>()).kernel;
+  return (type.bytes == 4 ? tuned_lanewise<clamp_result<f32>>() : lanewise<clamp_result<f64>>())
+      .kernel;
 }
 
 /// Before RDNA4, omod works only outside IEEE mode and where denormal results are flushed.
@@ -142,6 +143,11 @@ void bind_once(const LaneOperation& operation, Binding& binding) {
   LaneCall call = make_call(operation, binding, clamps);
   if (sdwa) begin_sdwa(binding, call);
   if (operation.has(LaneOperation::reversed)) std::swap(call.sources[0], call.sources[1]);
+
+  if (operation.subtracting != nullptr && call.sources[1].has(Operand::neg)) {
+    call.kernel = operation.subtracting;
+    call.sources[1].flags ^= Operand::neg;
+  }
 
   const Rounding rounding = rounding_of(call);
   if (rounding != Rounding::nearest_even) emit_host_rounding(binding.binder, rounding);

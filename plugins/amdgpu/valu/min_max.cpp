@@ -56,10 +56,24 @@ RASM_LANE Chosen<T> median(FloatMode mode, T a, T b, T c) {
       choose(is_nan(a) || is_nan(b) || is_nan(c), least, from_bits<T>(rank(from_bits<T>(middle))))};
 }
 
-template <auto Function, class T>
+/// Among numbers, all three rules agree. Equal numbers differ at most in the sign of a zero.
+template <End Which>
+RASM_LANE f32 extreme_number(f32 a, f32 b) {
+  const f32 tie =
+      from_bits<f32>(Which == End::min ? bits_of(a) | bits_of(b) : bits_of(a) & bits_of(b));
+  const f32 second_if_unordered = Which == End::min ? min(a, b) : max(a, b);
+  return is_nan(a) ? a : choose(a == b, tie, second_if_unordered);
+}
+
+template <End Which>
+RASM_LANE f32 extreme_number3(f32 a, f32 b, f32 c) {
+  return extreme_number<Which>(extreme_number<Which>(a, b), c);
+}
+
+template <class T, auto Function, auto Shortcut = Function>
 constexpr LaneOperation tuned_if_32_bits() {
   if constexpr (sizeof(T) == 4) {
-    return tuned_lanewise<Function>();
+    return shortcut_lanewise<Function, Shortcut>();
   } else {
     return lanewise<Function>();
   }
@@ -73,7 +87,7 @@ void add_integer_end(Table& table, std::string_view type) {
   const auto name = [&](std::string_view pattern) {
     return fmt::format(fmt::runtime(pattern), word(Which), type, word(opposite(Which)));
   };
-  const auto of_two = tuned_if_32_bits<integer_extreme<Which, T>, T>();
+  const auto of_two = tuned_if_32_bits<T, integer_extreme<Which, T>>();
   table.add_legacy(name("{}_{}"), of_two);
   if constexpr (sizeof(T) <= 4)
     table.add(name("{}3_{}"), lanewise<integer_extreme3<Which, Which, T>>());
@@ -103,10 +117,11 @@ void add_float_end(Table& table, std::string_view type) {
     return fmt::format(fmt::runtime(pattern), std::string(word(Which)).append(ending), type,
                        std::string(word(opposite(Which))).append(ending));
   };
-  const auto of_two = tuned_if_32_bits<extreme<Which, Rule, T>, T>();
+  const auto of_two = tuned_if_32_bits<T, extreme<Which, Rule, T>, extreme_number<Which>>();
   table.add_legacy(name("{}_{}"), of_two);
   if constexpr (sizeof(T) <= 4) {
-    const auto of_three = lanewise<extreme3<Which, Which, Rule, T>>();
+    const auto of_three =
+        tuned_if_32_bits<T, extreme3<Which, Which, Rule, T>, extreme_number3<Which>>();
     table.add(name("{}3_{}"), of_three);
     table.add(name("{0}{2}_{1}"), lanewise<extreme3<Which, opposite(Which), Rule, T>>());
     if constexpr (sizeof(T) == 2) {

@@ -13,7 +13,7 @@ RASM_LANE T cndmask(T if_clear, T if_set, bool condition) {
 }
 
 constexpr LaneOperation mov_b32 = tuned_lanewise<copy<u32>>();
-constexpr LaneOperation mov_b16 = lanewise<copy<u16>>();
+constexpr LaneOperation mov_b16 = tuned_lanewise<copy<u16>>();
 
 /// The lower register comes from the first source and the upper from the second; `op_sel` says
 /// from which of each pair.

@@ -34,7 +34,7 @@ RASM_LANE u32 insert_part(u32 value, u32 old, u32 first, u32 field) {
 
 void emit_shift(Binder& binder, const Operand& to, const Operand& from, u32 up, u32 down,
                 u32 wanted) {
-  emit_call(binder, {.kernel = lanewise<shift_part>().kernel,
+  emit_call(binder, {.kernel = tuned_lanewise<shift_part>().kernel,
                      .result = to,
                      .sources = {with_flags(from, 0), Operand::literal(up), Operand::literal(down),
                                  Operand::literal(wanted)}});
@@ -80,7 +80,7 @@ void end_sdwa(Binding& binding, const LaneCall& call) {
   const i32 unused = binding.instruction.modifiers.get(Modifier::dst_unused);
   const u32 field = low_bits(part.width) << part.first;
   if (unused == preserve) {
-    emit_call(binding.binder, {.kernel = lanewise<insert_part>().kernel,
+    emit_call(binding.binder, {.kernel = tuned_lanewise<insert_part>().kernel,
                                .result = destination,
                                .sources = {call.result, destination, Operand::literal(part.first),
                                            Operand::literal(field)}});

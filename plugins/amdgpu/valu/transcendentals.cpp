@@ -131,7 +131,7 @@ constexpr u32 approximate = inexact | rounds_to_nearest;
 
 template <auto Function, auto For16Bits = Function>
 void add_function(Table& table, const std::string& name, u32 f32_traits) {
-  const auto single = lanewise<Function>(approximate | f32_traits);
+  const auto single = tuned_lanewise<Function>(approximate | f32_traits);
   const auto half = lanewise<For16Bits, f16(f16)>(approximate);
   table.add(name + "_f32", single);
   table.add_legacy(name + "_f16", half);

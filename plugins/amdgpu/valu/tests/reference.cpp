@@ -121,6 +121,13 @@ class Trial {
                                                 : rig_->a(operand.index + part))[lane];
   }
 
+  /// One NaN sends a whole wave down the general path, so half of the trials have none.
+  u64 next_value(ValueType type) {
+    const u64 bits = random_value(type, *random_);
+    const bool special = type.exponent_bits != 0 && (bits & infinity_of(type)) == infinity_of(type);
+    return special && finite_ ? next_value(type) : bits;
+  }
+
   void fill(Operand& operand, ValueType type) {
     if (!operand.is_register()) {
       operand.value = static_cast<i64>(random_value(type, *random_));
@@ -131,7 +138,7 @@ class Trial {
     for (u32 lane = 0; lane < (operand.per_lane() ? rig_->lanes() : 1); ++lane) {
       Wide bits = 0;
       for (u32 at = 0; at < 4U * operand.dwords; at += bytes)
-        bits |= Wide{random_value(type, *random_)} << 8 * at;
+        bits |= Wide{next_value(type)} << 8 * at;
       for (u32 part = 0; part < operand.dwords; ++part)
         dword(operand, part, lane) = static_cast<u32>(bits >> 32 * part);
     }
@@ -190,6 +197,7 @@ class Trial {
   std::span<const OperandSpec> specs_;
   Instruction instruction_;
   u32 parts_;
+  bool finite_ = (*random_)() % 2 == 0;
   Operand vcc_ = Operand::scalar(sreg::vcc, 2);
   std::vector<std::vector<Wide>> seen_;
 };

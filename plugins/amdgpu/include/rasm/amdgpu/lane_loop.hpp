@@ -177,13 +177,13 @@ struct LaneLoop<Function, Result(Sources...)> {
     return op + 1;
   }
 
-  /// For one case, in straight-line code. It leaves the rare wave with a NaN to `general`.
+  /// For one case, in straight-line code. It leaves the rare wave with a NaN to `Fallback`.
   /// A fourth source is always uniform.
-  template <u32 Lanes, u32 Uniform, bool Flush>
+  template <u32 Lanes, u32 Uniform, bool Flush, MicroOp::Handler Fallback>
   static const MicroOp* tuned(Wave& wave, const MicroOp* op) {
     if (run_tuned<Lanes, Uniform, Flush>(wave, op->args<LaneArguments>(), Slots{})) [[likely]]
       return op + 1;
-    return general(wave, op);
+    return Fallback(wave, op);
   }
 
  private:

@@ -63,13 +63,19 @@ struct LaneOperation {
   };
 
   const LaneKernel* kernel = nullptr;
-  const LaneKernel* saturating = nullptr;  ///< What `clamp` makes of an integer operation.
+  const LaneKernel* saturating = nullptr;   ///< What `clamp` makes of an integer operation.
+  const LaneKernel* subtracting = nullptr;  ///< A sum, with `neg` on its second source built in.
   u32 traits = 0;
 
   constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
-  constexpr LaneOperation with(u32 more) const { return {kernel, saturating, traits | more}; }
+  constexpr LaneOperation with(u32 more) const {
+    return {kernel, saturating, subtracting, traits | more};
+  }
   constexpr LaneOperation clamped_by(const LaneOperation& other) const {
-    return {kernel, other.kernel, traits};
+    return {kernel, other.kernel, subtracting, traits};
+  }
+  constexpr LaneOperation negated_by(const LaneOperation& other) const {
+    return {kernel, saturating, other.kernel, traits};
   }
 
   void operator()(Binding& binding) const;
@@ -101,7 +107,7 @@ struct Compiled<Function, Result(Sources...)> {
             {LaneType::of<Sources>()...}};
   }
 
-  template <u32 Index>
+  template <u32 Index, MicroOp::Handler Fallback>
   static constexpr MicroOp::Handler variant() {
     constexpr u32 values = (!std::same_as<Sources, bool> + ...);
     constexpr u32 uniform = Index % 8;
@@ -120,15 +126,16 @@ struct Compiled<Function, Result(Sources...)> {
 template <auto Function, class Signature>
 inline constexpr LaneKernel general_kernel = Compiled<Function, Signature>::kernel(nullptr);
 
-template <auto Function, class Signature>
-inline constexpr LaneKernel::Tuned tuned_handlers =
-    []<u32... Index>(std::integer_sequence<u32, Index...>) {
-      return LaneKernel::Tuned{Compiled<Function, Signature>::template variant<Index>()...};
-    }(std::make_integer_sequence<u32, 32>{});
+template <auto Function, class Signature, MicroOp::Handler Fallback>
+inline constexpr LaneKernel::Tuned tuned_handlers = []<u32... Index>(
+                                                        std::integer_sequence<u32, Index...>) {
+  return LaneKernel::Tuned{Compiled<Function, Signature>::template variant<Index, Fallback>()...};
+}(std::make_integer_sequence<u32, 32>{});
 
-template <auto Function, class Signature>
-inline constexpr LaneKernel tuned_kernel =
-    Compiled<Function, Signature>::kernel(&tuned_handlers<Function, Signature>);
+template <auto Function, class Signature, auto Shortcut = Function,
+          class ShortcutSignature = Signature>
+inline constexpr LaneKernel tuned_kernel = Compiled<Function, Signature>::kernel(
+    &tuned_handlers<Shortcut, ShortcutSignature, &LaneLoop<Function, Signature>::general>);
 
 }  // namespace detail
 
@@ -141,6 +148,14 @@ constexpr LaneOperation lanewise(u32 traits = 0) {
 template <auto Function, class Signature = SignatureOf<Function>>
 constexpr LaneOperation tuned_lanewise(u32 traits = 0) {
   return {.kernel = &detail::tuned_kernel<Function, Signature>, .traits = traits};
+}
+
+/// The same, where a cheaper function agrees with `Function` whenever it does not give a NaN.
+template <auto Function, auto Shortcut>
+constexpr LaneOperation shortcut_lanewise() {
+  return {
+      .kernel =
+          &detail::tuned_kernel<Function, SignatureOf<Function>, Shortcut, SignatureOf<Shortcut>>};
 }
 
 }  // namespace rasm::amdgpu
