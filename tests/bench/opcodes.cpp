@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rasm/core/codec.hpp"
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/registry.hpp"
 #include "support/sample_instruction.hpp"
@@ -52,16 +53,44 @@ f64 add_ns(WaveRig& rig) {
   return (processor_ns() - start) / (runs * copies);
 }
 
-void time_opcode(benchmark::State& state, std::string_view target, Opcode opcode) {
-  WaveRig rig(target);
-  const f64 add = add_ns(rig);
-  load_copies(rig, sample(instruction_set(rig.target()), opcode));
+void report(benchmark::State& state, WaveRig& rig, f64 add) {
   const f64 start = processor_ns();
   for ([[maybe_unused]] const auto run : state) rig.run();
   const f64 each = (processor_ns() - start) / static_cast<f64>(state.iterations() * copies);
   state.counters["ns"] = each;
   state.counters["adds"] = each / add;
 }
+
+void time_opcode(benchmark::State& state, std::string_view target, Opcode opcode) {
+  WaveRig rig(target);
+  const f64 add = add_ns(rig);
+  load_copies(rig, sample(instruction_set(rig.target()), opcode));
+  report(state, rig, add);
+}
+
+/// Sources, modes and modifiers, on gfx942.
+void form(benchmark::State& state, std::string_view text, u64 exec = ~u64{0}, u32 denormals = 3) {
+  WaveRig rig("gfx942");
+  const f64 add = add_ns(rig);
+  Instruction instruction;
+  Scope scope;
+  rig.target().codec().parse(text, scope, instruction);
+  rig.descriptor.denorm_mode_32 = denormals;
+  load_copies(rig, instruction);
+  rig.set_exec(exec);
+  report(state, rig, add);
+}
+
+BENCHMARK_CAPTURE(form, vector, "v_fma_f32 v0, v2, v4, v6");
+BENCHMARK_CAPTURE(form, scalar_and_constant, "v_fma_f32 v0, s8, v4, 2.0");
+BENCHMARK_CAPTURE(form, partial_exec, "v_fma_f32 v0, v2, v4, v6", 0xfff0fff0);
+BENCHMARK_CAPTURE(form, flushed, "v_fma_f32 v0, v2, v4, v6", ~u64{0}, 0);
+BENCHMARK_CAPTURE(form, neg, "v_fma_f32 v0, -v2, v4, v6");
+BENCHMARK_CAPTURE(form, clamp, "v_fma_f32 v0, v2, v4, v6 clamp");
+BENCHMARK_CAPTURE(form, scalar_selector, "v_perm_b32 v0, v2, v4, s8");
+BENCHMARK_CAPTURE(form, sdwa, "v_xor_b32_sdwa v0, v2, v4 src0_sel:WORD_1");
+BENCHMARK_CAPTURE(form, dpp, "v_add_f32_dpp v0, v2, v4 row_shr:1 bound_ctrl:1");
+BENCHMARK_CAPTURE(form, dpp_masked, "v_add_f32_dpp v0, v2, v4 row_bcast:15 row_mask:0xa");
 
 bool is_timed(const Target& target, const amdgpu::InstructionSet& set, Opcode opcode) {
   const amdgpu::Variant* variant = freest_variant(set, opcode);

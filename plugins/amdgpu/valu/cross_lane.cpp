@@ -98,49 +98,54 @@ struct Permute {
   bool bound_ctrl;  ///< An inactive source gives zero, and does not stop the write.
 };
 
-template <auto SourceLane>
-void permute(Wave& wave, const Permute& args) {
+/// Unless it `Crosses`, a row reads from one row.
+template <auto SourceLane, bool Crosses>
+void permute(Wave& wave, const Permute& shared) {
+  const Permute args = shared;
   const u32 lanes = wave.lanes;
   const u32 third = args.third(wave);
-  const u32 anyway = args.bound_ctrl ? ~0U : 0;
-  alignas(64) LaneArray seconds;
-  alignas(64) LaneArray source;
-  alignas(64) LaneArray values;
-  alignas(64) LaneArray found;
-  seconds.fill(args.second(wave));
-  found.fill(~0U);
-  if (args.per_lane) std::memcpy(seconds.data(), wave.at(args.second.offset), 4 * lanes);
-  for (u32 lane = 0; lane < max_lanes; ++lane)
-    source[lane] = SourceLane(lane, seconds[lane], third) & (lanes - 1);
-  for (u32 first = 0; first < lanes; first += row_lanes) {
-    gather_row(&values[first], wave.at(args.from), &source[first]);
-    if (!args.fetch_inactive && !wave.all_active)
-      gather_row(&found[first], wave.lane_mask.data(), &source[first]);
+  const bool all_readable = args.fetch_inactive || wave.all_active;
+  std::array<RowVector, max_lanes / row_lanes> results;
+  for (u32 row = 0; row < lanes; row += row_lanes) {
+    const RowVector second =
+        args.per_lane ? row_at(wave.at(args.second.offset) + row) : RowVector{} + args.second(wave);
+    alignas(RowVector) std::array<u32, row_lanes> source;
+    RASM_ALL_AT_ONCE(row_lanes)
+    for (u32 place = 0; place < row_lanes; ++place)
+      source[place] = SourceLane(row + place, reinterpret_cast<const u32*>(&second)[place], third) &
+                      (lanes - 1);
+    const u32 first = Crosses ? 0 : SourceLane(row, 0, 0) / row_lanes * row_lanes;
+    const u32 end = Crosses ? lanes : first + row_lanes;
+    RowVector values;
+    RowVector found = ~RowVector{};
+    gather_row(values, wave.at(args.from), row_at(source.data()), first, end);
+    if (!all_readable) gather_row(found, wave.lane_mask.data(), row_at(source.data()), first, end);
+    const RowVector enabled =
+        row_at(&wave.lane_mask[row]) & (args.bound_ctrl ? ~RowVector{} : found);
+    results[row / row_lanes] =
+        (values & found & enabled) | (row_at(wave.at(args.to) + row) & ~enabled);
   }
-  u32* to = wave.at(args.to);
-  for (u32 first = 0; first < lanes; first += row_lanes) {
-    for (u32 lane = first; lane < first + row_lanes; ++lane) {
-      values[lane] &= found[lane];
-      found[lane] = (found[lane] | anyway) & wave.lane_mask[lane];
-    }
-    blend_row(to + first, &values[first], &found[first]);
-  }
+  for (u32 row = 0; row < lanes; row += row_lanes)
+    row_at(wave.at(args.to) + row) = results[row / row_lanes];
 }
 
-/// Where the instruction has them, the first two bits of `op_sel` are DPP's `fi` and `bound_ctrl`.
-template <auto SourceLane, bool HasFetchBits = false>
+enum class Reach : u8 { row, other_half, group };
+
+/// On the permutes of rows, the first two bits of `op_sel` are DPP's `fi` and `bound_ctrl`.
+template <auto SourceLane, Reach Kind>
 void bind_permute(Binding& binding) {
   const Instruction& instruction = binding.instruction;
   Binder& binder = binding.binder;
-  const u32 bits = HasFetchBits ? instruction.modifiers.get(Modifier::op_sel) : 1;
-  binder.emit<permute<SourceLane>>(
+  const u32 bits = Kind == Reach::row ? instruction.modifiers.get(Modifier::op_sel) : 1;
+  binder.emit<permute<SourceLane, Kind == Reach::group>>(
       Permute{binder.destination(instruction.dst[0]), source_row(binding),
               binding.scalar(instruction.src[1]), binding.scalar(instruction.src[2]),
               instruction.src[1].per_lane(), (bits & 1) != 0, (bits & 2) != 0});
 }
 
 void bind_permlane64(Binding& binding) {
-  if (binding.binder.layout.lanes == max_lanes) bind_permute<other_half>(binding);
+  if (binding.binder.layout.lanes == max_lanes)
+    bind_permute<other_half, Reach::other_half>(binding);
 }
 
 struct RowSwap {
@@ -154,12 +159,11 @@ template <u32 Distance>
 void swap_rows(Wave& wave, const RowSwap& args) {
   for (u32 low = 0; low + Distance < wave.lanes; low += row_lanes) {
     if ((low & Distance) != 0) continue;
-    u32* upper = wave.at(args.upper) + low + Distance;
-    u32* lower = wave.at(args.lower) + low;
-    alignas(64) std::array<u32, row_lanes> saved;
-    std::memcpy(saved.data(), lower, sizeof saved);
-    blend_row(lower, upper, &wave.lane_mask[low]);
-    blend_row(upper, saved.data(), &wave.lane_mask[low + Distance]);
+    RowVector& upper = row_at(wave.at(args.upper) + low + Distance);
+    RowVector& lower = row_at(wave.at(args.lower) + low);
+    const RowVector difference = upper ^ lower;
+    lower ^= difference & row_at(&wave.lane_mask[low]);
+    upper ^= difference & row_at(&wave.lane_mask[low + Distance]);
   }
 }
 
@@ -192,15 +196,15 @@ void add_cross_lane_operations(Table& table) {
   table.add_steps("readlane_b32", bind_lane_read<read_lane>);
   table.add_steps("readfirstlane_b32", bind_lane_read<read_first_lane>);
   table.add_steps("writelane_b32", bind_lane_write);
-  table.add_steps("permlane16_b32", bind_permute<by_nibbles<0>, true>);
-  table.add_steps("permlanex16_b32", bind_permute<by_nibbles<16>, true>);
-  table.add_steps("permlane16_var_b32", bind_permute<by_variable<0>, true>);
-  table.add_steps("permlanex16_var_b32", bind_permute<by_variable<16>, true>);
+  table.add_steps("permlane16_b32", bind_permute<by_nibbles<0>, Reach::row>);
+  table.add_steps("permlanex16_b32", bind_permute<by_nibbles<16>, Reach::row>);
+  table.add_steps("permlane16_var_b32", bind_permute<by_variable<0>, Reach::row>);
+  table.add_steps("permlanex16_var_b32", bind_permute<by_variable<16>, Reach::row>);
   table.add_steps("permlane64_b32", bind_permlane64);
-  table.add_steps("permlane_bcast_b32", bind_permute<group_broadcast>);
-  table.add_steps("permlane_up_b32", bind_permute<group_up>);
-  table.add_steps("permlane_down_b32", bind_permute<group_down>);
-  table.add_steps("permlane_xor_b32", bind_permute<group_xor>);
+  table.add_steps("permlane_bcast_b32", bind_permute<group_broadcast, Reach::group>);
+  table.add_steps("permlane_up_b32", bind_permute<group_up, Reach::group>);
+  table.add_steps("permlane_down_b32", bind_permute<group_down, Reach::group>);
+  table.add_steps("permlane_xor_b32", bind_permute<group_xor, Reach::group>);
   table.add_steps("permlane_idx_gen_b32", bind_index_for_permute);
   table.add_steps("permlane16_swap_b32", bind_row_swap<16>);
   table.add_steps("permlane32_swap_b32", bind_row_swap<32>);

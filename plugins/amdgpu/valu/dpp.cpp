@@ -32,6 +32,10 @@ enum Control : u32 {
 
 constexpr i32 out_of_range = -1;
 
+i32 dpp8_source(u32 selects, i32 lane) {
+  return (lane & ~7) + bit_field(selects, 3 * (lane & 7), 3);
+}
+
 i32 dpp16_source(u32 control, i32 lane, i32 lanes) {
   const i32 row = lane & ~15;
   const i32 place = lane & 15;
@@ -90,17 +94,21 @@ void require_control(const Binding& binding, u32 control) {
 }
 
 /// The masks are all ones or zero for each lane.
-struct alignas(64) Plan {
-  LaneArray source{};
-  LaneArray in_range{};
-  LaneArray writable{};  ///< By `row_mask` and `bank_mask`.
+struct RowPlan {
+  RowVector source{};
+  RowVector in_range{};
+  RowVector writable{};   ///< By `row_mask` and `bank_mask`.
+  u32 first = max_lanes;  ///< The rows that `source` lies in, in lanes.
+  u32 end = 0;
 };
+
+using Plan = std::array<RowPlan, max_lanes / row_lanes>;
 
 struct Fetch {
   const Plan* plan;
   RegisterOffset to;
   RegisterOffset from;
-  u32 dwords;
+  bool wide;
   bool fetch_inactive;
   bool bound_ctrl;  ///< A lane with no source reads zero, and is not switched off.
   bool narrows;
@@ -109,29 +117,24 @@ struct Fetch {
 template <u32 Lanes>
 void fetch(Wave& wave, const Fetch& shared) {
   const Fetch args = shared;
-  const Plan& plan = *args.plan;
-  const auto gather = [&](u32* to, const u32* from) __attribute__((always_inline)) {
-    for (u32 first = 0; first < Lanes; first += row_lanes)
-      gather_row(to + first, from, &plan.source[first]);
-  };
-  alignas(64) std::array<u32, Lanes> found;
-  alignas(64) std::array<u32, Lanes> values;
-  if (args.fetch_inactive || wave.all_active) {
-    found.fill(~0U);
-  } else {
-    gather(found.data(), wave.lane_mask.data());
-  }
-  for (u32 lane = 0; lane < Lanes; ++lane) found[lane] &= plan.in_range[lane];
-  for (u32 part = 0; part < args.dwords; ++part) {
-    gather(values.data(), wave.at(args.from) + part * Lanes);
-    u32* to = wave.at(args.to) + part * Lanes;
-    for (u32 lane = 0; lane < Lanes; ++lane) to[lane] = values[lane] & found[lane];
+  const bool all_readable = args.fetch_inactive || wave.all_active;
+  std::array<RowVector, Lanes / row_lanes> enabled;
+#pragma unroll
+  for (u32 row = 0; row < enabled.size(); ++row) {
+    const RowPlan& plan = (*args.plan)[row];
+    RowVector found = ~RowVector{};
+    if (!all_readable) gather_row(found, wave.lane_mask.data(), plan.source, plan.first, plan.end);
+    found &= plan.in_range;
+    for (u32 part = 0; part < (args.wide ? 2 : 1); ++part) {
+      RowVector values;
+      gather_row(values, wave.at(args.from) + part * Lanes, plan.source, plan.first, plan.end);
+      row_at(wave.at(args.to) + part * Lanes + row * row_lanes) = values & found;
+    }
+    enabled[row] = args.bound_ctrl ? plan.writable : plan.writable & found;
   }
   if (!args.narrows) return;
-  const u32 anyway = args.bound_ctrl ? ~0U : 0;
-  for (u32 lane = 0; lane < Lanes; ++lane)
-    found[lane] = (found[lane] | anyway) & plan.writable[lane];
-  for (u32 lane = 0; lane < Lanes; ++lane) wave.lane_mask[lane] &= found[lane];
+  for (u32 row = 0; row < enabled.size(); ++row)
+    row_at(&wave.lane_mask[row * row_lanes]) &= enabled[row];
   wave.all_active = false;
 }
 
@@ -146,25 +149,19 @@ void clear_flags_and_restore_mask(Wave& wave, const RegisterOffset& flags) {
   wave.expand_exec();
 }
 
-Plan dpp16_plan(const Modifiers& modifiers, u32 lanes) {
+/// `masks` has the row mask above the bank mask.
+Plan make_plan(u32 lanes, u32 masks, const auto& source_of) {
   Plan plan;
   for (u32 lane = 0; lane < lanes; ++lane) {
-    const i32 source = dpp16_source(modifiers.get(Modifier::dpp_ctrl), lane, lanes);
-    plan.source[lane] = source == out_of_range ? lane : source;
-    plan.in_range[lane] = source == out_of_range ? 0 : ~0U;
-    const i32 row = modifiers.get(Modifier::row_mask) >> lane / 16;
-    const i32 bank = modifiers.get(Modifier::bank_mask) >> lane / 4 % 4;
-    plan.writable[lane] = (row & bank & 1) != 0 ? ~0U : 0;
+    RowPlan& row = plan[lane / row_lanes];
+    const u32 place = lane % row_lanes;
+    const i32 source = source_of(lane);
+    row.source[place] = source == out_of_range ? lane : source;
+    row.in_range[place] = source == out_of_range ? 0 : ~0U;
+    row.writable[place] = -(masks >> (4 + lane / row_lanes) & masks >> place / 4 & 1);
+    row.first = std::min(row.first, row.source[place] / row_lanes * row_lanes);
+    row.end = std::max(row.end, row.source[place] + 1);
   }
-  return plan;
-}
-
-Plan dpp8_plan(u32 selects) {
-  Plan plan;
-  for (u32 lane = 0; lane < max_lanes; ++lane)
-    plan.source[lane] = (lane & ~7U) + bit_field(selects, 3 * (lane & 7), 3);
-  plan.in_range.fill(~0U);
-  plan.writable.fill(~0U);
   return plan;
 }
 
@@ -179,18 +176,21 @@ bool begin_dpp(Binding& binding) {
   const Modifiers& modifiers = instruction.modifiers;
   Binder& binder = binding.binder;
   const u32 lanes = binder.layout.lanes;
-  if (!dpp8) require_control(binding, modifiers.get(Modifier::dpp_ctrl));
-  const Plan* plan =
-      binder.keep(dpp8 ? dpp8_plan(modifiers.get(Modifier::dpp8)) : dpp16_plan(modifiers, lanes));
+  const u32 control = modifiers.get(dpp8 ? Modifier::dpp8 : Modifier::dpp_ctrl);
+  if (!dpp8) require_control(binding, control);
+  const u32 masks =
+      dpp8 ? 0xff : modifiers.get(Modifier::row_mask) << 4 | modifiers.get(Modifier::bank_mask);
+  const Plan* plan = binder.keep(make_plan(lanes, masks, [&](i32 lane) {
+    return dpp8 ? dpp8_source(control, lane) : dpp16_source(control, lane, lanes);
+  }));
   const bool bound_ctrl = dpp8 || modifiers.get(Modifier::bound_ctrl) != 0;
-  const bool narrows =
-      !bound_ctrl || std::count(plan->writable.begin(), plan->writable.begin() + lanes, 0) != 0;
+  const bool narrows = !bound_ctrl || masks != 0xff;
 
   Operand& source = instruction.src[0];
   if (!source.per_lane()) throw Error("the source of DPP must be a vector register");
   Operand fetched = binder.temporary(OperandKind::vector, source.dwords);
   binder.emit(lanes == max_lanes ? &run_step<fetch<64>, Fetch> : &run_step<fetch<32>, Fetch>,
-              Fetch{plan, binder.destination(fetched), binder.source(source), source.dwords,
+              Fetch{plan, binder.destination(fetched), binder.source(source), source.dwords > 1,
                     modifiers.get(Modifier::fi) != 0, bound_ctrl, narrows});
   fetched.flags = source.flags;
   source = fetched;

@@ -10,6 +10,13 @@ namespace {
 template <class T>
 using Computed = std::conditional_t<Float16<T>, f32, T>;
 
+/// Rounding keeps the sign anyway. Saying so stops the compiler from making it an f16 operation,
+/// which most hosts have only for one value at a time.
+template <auto Round, Float T>
+RASM_LANE Computed<T> whole(Computed<T> value) {
+  return Float16<T> ? copysign(Round(value), value) : Round(value);
+}
+
 /// Never 1, even for a tiny negative number.
 template <Float T>
 RASM_LANE Computed<T> fract(Computed<T> value) {
@@ -35,10 +42,10 @@ RASM_LANE f32 ldexp_for_f16(f32 value, i32 exponent) {
 template <Float T>
 void add_parts(Table& table, const std::string& type) {
   using Wide = Computed<T>;
-  table.add_legacy("floor_" + type, lanewise<floor<Wide>, T(T)>());
-  table.add_legacy("ceil_" + type, lanewise<ceil<Wide>, T(T)>());
-  table.add_legacy("trunc_" + type, lanewise<trunc<Wide>, T(T)>());
-  table.add_legacy("rndne_" + type, lanewise<rndne<Wide>, T(T)>());
+  table.add_legacy("floor_" + type, lanewise<whole<floor<Wide>, T>, T(T)>());
+  table.add_legacy("ceil_" + type, lanewise<whole<ceil<Wide>, T>, T(T)>());
+  table.add_legacy("trunc_" + type, lanewise<whole<trunc<Wide>, T>, T(T)>());
+  table.add_legacy("rndne_" + type, lanewise<whole<rndne<Wide>, T>, T(T)>());
   table.add_legacy("fract_" + type, lanewise<fract<T>, T(T)>());
   table.add_legacy("frexp_mant_" + type, lanewise<frexp_mant<Wide>, T(T)>());
 }

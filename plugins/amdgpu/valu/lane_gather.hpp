@@ -5,37 +5,23 @@
 
 namespace rasm::amdgpu {
 
-using LaneArray = std::array<u32, max_lanes>;
-
 /// Sixteen lanes as one vector, for the shuffles that a loop cannot express.
-using RowVector = u32 __attribute__((vector_size(4 * row_lanes)));
+using RowVector = u32 __attribute__((vector_size(4 * row_lanes), may_alias));
 
-/// `to[n] = from[index[n] % 16]` for one row.
-RASM_LANE void permute_row(u32* to, const u32* from, const u32* index) {
+/// `to[n] = from[index[n]]` for one row of `to`. `from` is a whole register, of which only the
+/// lanes from `first` to `end` are read: whole rows, and most often one.
+RASM_LANE void gather_row(RowVector& to, const u32* from, const RowVector& index, u32 first,
+                          u32 end) {
   RowVector values;
-  RowVector picks;
-  std::memcpy(&values, from, sizeof values);
-  std::memcpy(&picks, index, sizeof picks);
-  const RowVector result = __builtin_shufflevector(values, picks);
-  std::memcpy(to, &result, sizeof result);
-}
-
-/// `to[n] = from[index[n]]` for one row of `to`; `from` is a whole register.
-RASM_LANE void gather_row(u32* __restrict to, const u32* from, const u32* index) {
-  alignas(64) LaneFlags<row_lanes> strays;
-  RASM_ALL_AT_ONCE(row_lanes)
-  for (u32 lane = 0; lane < row_lanes; ++lane)
-    strays[lane] = (index[lane] ^ index[0]) >= row_lanes ? -1 : 0;
-  if (gather_flags<row_lanes>(strays) == 0) [[likely]] {
-    permute_row(to, from + (index[0] & ~(row_lanes - 1)), index);
-  } else {
-    for (u32 lane = 0; lane < row_lanes; ++lane) to[lane] = from[index[lane]];
+  std::memcpy(&values, from + first, sizeof values);
+  to = __builtin_shufflevector(values, index);
+  for (u32 row = first + row_lanes; row < end; row += row_lanes) {
+    std::memcpy(&values, from + row, sizeof values);
+    to = index >= row ? __builtin_shufflevector(values, index) : to;
   }
 }
 
-/// Writes the lanes of one row that `enabled` has all ones for.
-RASM_LANE void blend_row(u32* to, const u32* from, const u32* enabled) {
-  detail::blend<row_lanes>(to, from, enabled, ~0U, 0);
-}
+/// A row of a register, or of `Wave::lane_mask`.
+RASM_LANE RowVector& row_at(u32* lanes) { return *reinterpret_cast<RowVector*>(lanes); }
 
 }  // namespace rasm::amdgpu

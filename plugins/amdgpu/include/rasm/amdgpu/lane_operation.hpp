@@ -110,13 +110,14 @@ struct Compiled<Function, Result(Sources...)> {
   template <u32 Index, MicroOp::Handler Fallback>
   static constexpr MicroOp::Handler variant() {
     constexpr u32 values = (!std::same_as<Sources, bool> + ...);
+    constexpr u32 lanes = (Index & 8) != 0 ? 64 : 32;
     constexpr u32 uniform = Index % 8;
     constexpr bool flush =
         Index >= 16 && (std::same_as<Result, f32> || ... || std::same_as<Sources, f32>);
     // Only moves and selections often have no vector source.
     constexpr bool moves = values == 1 || values < sizeof...(Sources);
     if constexpr (uniform < (1U << values) - (moves ? 0 : 1)) {
-      return &Loop::template tuned < (Index & 8) != 0 ? 64 : 32, uniform, flush > ;
+      return &Loop::template tuned<lanes, uniform, flush, Fallback>;
     } else {
       return nullptr;
     }
