@@ -12,6 +12,20 @@ RASM_LANE To convert(From value) {
   return static_cast<To>(value);
 }
 
+// Hosts without an unsigned conversion make one from a subtraction, which turns 0 into -0 when
+// rounding down. These two use signed conversions and sums.
+
+/// `value` has the bits of an unsigned number, which `To` holds exactly.
+template <class To, std::signed_integral From>
+RASM_LANE To from_unsigned(From value) {
+  return static_cast<To>(value) + (value < 0 ? power_of_two<To>(8 * sizeof(From)) : 0);
+}
+
+RASM_LANE f32 f32_from_u32(u32 value) {
+  return fma(from_unsigned<f32>(high_half<i16>(value)), 0x1p16F,
+             from_unsigned<f32>(low_half<i16>(value)));
+}
+
 template <u32 Index>
 RASM_LANE f32 from_byte(u32 value) {
   return static_cast<f32>(static_cast<i32>(value >> 8 * Index & 0xff));
@@ -114,11 +128,11 @@ void add_to_float(Table& table) {
   table.add("cvt_f32_f64", lanewise<convert<f32, f64>>());
   table.add("cvt_f64_f32", lanewise<convert<f64, f32>>());
   table.add("cvt_f32_i32", tuned_lanewise<convert<f32, i32>>());
-  table.add("cvt_f32_u32", tuned_lanewise<convert<f32, u32>>());
+  table.add("cvt_f32_u32", tuned_lanewise<f32_from_u32>());
   table.add("cvt_f64_i32", lanewise<convert<f64, i32>>());
-  table.add("cvt_f64_u32", lanewise<convert<f64, u32>>());
+  table.add("cvt_f64_u32", lanewise<from_unsigned<f64, i32>>());
   table.add_legacy("cvt_f16_i16", lanewise<convert<f32, i32>, f16(i16)>());
-  table.add_legacy("cvt_f16_u16", lanewise<convert<f32, i32>, f16(u16)>());
+  table.add_legacy("cvt_f16_u16", lanewise<from_unsigned<f32, i16>, f16(i16)>());
   table.add("cvt_f32_ubyte0", lanewise<from_byte<0>>());
   table.add("cvt_f32_ubyte1", lanewise<from_byte<1>>());
   table.add("cvt_f32_ubyte2", lanewise<from_byte<2>>());

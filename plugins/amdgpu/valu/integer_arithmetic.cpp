@@ -18,11 +18,13 @@ RASM_LANE Flagged<u32> add_co(u32 a, u32 b) { return {a + b, a > ~b}; }
 RASM_LANE Flagged<u32> sub_co(u32 a, u32 b) { return {a - b, a < b}; }
 
 RASM_LANE Flagged<u32> add_co_ci(u32 a, u32 b, bool carry) {
-  return {a + b + carry, carry ? a >= ~b : a > ~b};
+  const u32 sum = a + b + carry;
+  return {sum, ((a & b) | ((a | b) & ~sum)) >> 31 != 0};
 }
 
 RASM_LANE Flagged<u32> sub_co_ci(u32 a, u32 b, bool borrow) {
-  return {a - b - borrow, borrow ? a <= b : a < b};
+  const u32 difference = a - b - borrow;
+  return {difference, ((~a & b) | ((~a | b) & difference)) >> 31 != 0};
 }
 
 /// A carry or a borrow gives `Limit` in place of the result.
