@@ -47,6 +47,7 @@ void report(std::span<const Diagnostic> diagnostics);
 int as(const Arguments& arguments);
 int dis(const Arguments& arguments);
 int archs(const Arguments& arguments);
+int check(const Arguments& arguments);
 int run(const Arguments& arguments);
 
 }  // namespace rasm::cli

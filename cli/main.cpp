@@ -19,6 +19,7 @@ constexpr std::array commands{
     Command{"run", &run, "run a kernel on the emulator"},
     Command{"as", &as, "assemble text into a code object"},
     Command{"dis", &dis, "write a code object as text that assembles again"},
+    Command{"check", &check, "find missing waits and no-ops, without running"},
     Command{"archs", &archs, "list the processors"},
 };
 

@@ -27,7 +27,17 @@ u32 parse_count(std::string_view option, std::string_view text) {
   return as_usage(option, [&] { return ElementType::named("u32").parse(text); });
 }
 
-RunFlags::RunFlags(Options& options) {
+WaiverFlags::WaiverFlags(Options& options) {
+  options.values("allow", "CHECK@PLACE", places_, "waive a check at a line, or a symbol+offset");
+}
+
+Waivers WaiverFlags::get() const {
+  Waivers waivers;
+  for (const std::string& place : places_) as_usage("--allow", [&] { waivers.add(place); });
+  return waivers;
+}
+
+RunFlags::RunFlags(Options& options) : waivers_(options) {
   options.value("threads", "N", threads_, "host threads; by default one for each core");
   options.value(
       "check", "LIST", checks_,
@@ -40,6 +50,7 @@ RunFlags::RunFlags(Options& options) {
 
 RunOptions RunFlags::run_options() {
   RunOptions options{.checks = as_usage("--check", [&] { return Checks::parse(checks_); })};
+  options.waivers = waivers_.get();
   if (!threads_.empty()) options.threads = parse_count("--threads", threads_);
   if (!timeout_.empty())
     options.timeout_seconds = as_usage("--timeout", [&] { return parse_seconds(timeout_); });

@@ -11,6 +11,15 @@ namespace rasm::cli {
 /// Throws `UsageError`, which names the option.
 u32 parse_count(std::string_view option, std::string_view text);
 
+class WaiverFlags {
+ public:
+  explicit WaiverFlags(Options& options);
+  Waivers get() const;
+
+ private:
+  Arguments places_;
+};
+
 class RunFlags {
  public:
   explicit RunFlags(Options& options);
@@ -20,6 +29,7 @@ class RunFlags {
   void write_reports();
 
  private:
+  WaiverFlags waivers_;
   std::string threads_;
   std::string checks_ = "all";
   std::string timeout_;

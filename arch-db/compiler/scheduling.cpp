@@ -103,13 +103,12 @@ class TableWriter {
     return text;
   }
 
-  bool applies(const Node& block) const {
-    const std::vector<Node> on = block.list("on");
-    for (const Node& name : on) database_->require_known(name.string(), name);
-    return on.empty() || std::ranges::any_of(on, [&](const Node& name) {
-             return std::ranges::count(names_, name.string()) != 0;
-           });
+  bool is_among(const std::vector<Node>& names) const {
+    for (const Node& name : names) database_->require_known(name.string(), name);
+    return std::ranges::find_first_of(names_, names, {}, {}, &Node::string) != names_.end();
   }
+
+  bool applies(const Node& block) const { return !block.find("on") || is_among(block.list("on")); }
 
   /// Only the classes that this processor's rules name get a bit.
   Classes class_bit(std::string_view name, const Node& where) {
@@ -162,10 +161,12 @@ class TableWriter {
     return text;
   }
 
-  static std::string applicability(const Node& rule) {
+  std::string applicability(const Node& rule) const {
     const u32 only = rule.find("only") ? set_of(condition_names, rule["only"]) : 0;
-    return fmt::format("{{{}, {}, {}}}", (only & 1) != 0, (only & 2) != 0,
-                       flag(rule, "precaution"));
+    const std::optional<Node> where = rule.find("precaution");
+    const bool precaution =
+        where && (where->is_array() ? is_among(where->elements()) : where->boolean());
+    return fmt::format("{{{}, {}, {}}}", (only & 1) != 0, (only & 2) != 0, precaution);
   }
 
   std::string event_row(const Node& event) {
@@ -217,8 +218,8 @@ class TableWriter {
 
   std::string hazard_row(const Node& hazard) {
     hazard.allow({"name", "about", "on", "first", "second", "after", "after_lasts", "between",
-                  "ended_by", "ended_by_two", "with", "wait_states", "vector_operations", "cure",
-                  "only", "precaution"});
+                  "ended_by", "ended_by_two", "excused_by", "with", "wait_states",
+                  "vector_operations", "cure", "only", "precaution"});
     std::string_view clock = "none";
     std::optional list = std::vector<i64>(Hazard::pass_counts, 1);
     for (const std::string_view key : {"wait_states", "vector_operations"}) {
@@ -230,9 +231,10 @@ class TableWriter {
     if (clock == "none" && !hazard.find("ended_by"))
       hazard.fail("a hazard needs wait_states, vector_operations or ended_by");
     if (++hazard_count_ > SchedulingRules::max_hazards) hazard.fail("there are too many hazards");
-    const std::array parts{party(hazard["first"]),         party(hazard["second"]),
-                           party(hazard.find("after")),    match(hazard.find("between")),
-                           match(hazard.find("ended_by")), match(hazard.find("ended_by_two"))};
+    const std::array parts{party(hazard["first"]),          party(hazard["second"]),
+                           party(hazard.find("after")),     match(hazard.find("between")),
+                           match(hazard.find("ended_by")),  match(hazard.find("ended_by_two")),
+                           match(hazard.find("excused_by"))};
     return fmt::format(
         "  {{{}, {}, {}, Hazard::Relation({}), Hazard::Clock::{}, {{{}}}, {}, {}, {}}},\n",
         quoted(hazard["name"].string()), quoted(hazard["about"].string()), fmt::join(parts, ", "),

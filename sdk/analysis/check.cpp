@@ -26,7 +26,7 @@ class Checker {
     const FlowGraph graph = listing.graph();
     const Kernel* kernel = function.kernel;
     const Policy policy{.precautions = options_.strict,
-                        .memory = MemoryOrder::evident,
+                        .memory = options_.strict ? MemoryOrder::possible : MemoryOrder::evident,
                         .accum_offset = kernel != nullptr ? kernel->descriptor.accum_offset : 0};
     Analysis analysis = analyse(listing.target(), graph, policy);
     // What another function has begun, or will wait for, is not known here.

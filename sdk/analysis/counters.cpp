@@ -23,10 +23,12 @@ struct Window {
 
 }  // namespace
 
-bool Counters::State::join(const State& other) {
-  const bool emptier = other.lds_empty && !lds_empty;
-  lds_empty |= other.lds_empty;
-  return keep_youngest<Operation>(operations, other.operations) || emptier;
+bool Counters::State::join(const State& other, bool round_a_loop) {
+  const std::pair before(lds_unused, lds_unshared);
+  lds_unused &= other.lds_unused || round_a_loop;
+  lds_unshared &= other.lds_unshared || round_a_loop;
+  return keep_youngest<Operation>(operations, other.operations) ||
+         before != std::pair(lds_unused, lds_unshared);
 }
 
 Counters::Counters(const SchedulingRules& rules, u32 events, MemoryOrder order,
@@ -64,7 +66,7 @@ void Counters::resume(const State& state) {
 
 void Counters::clear() {
   rely_on_all();
-  resume({.lds_empty = false});
+  resume({.lds_unused = false, .lds_unshared = false});
 }
 
 u32 Counters::places_of(const Effects& effects) {
@@ -79,8 +81,12 @@ u32 Counters::places_awaited(const Effects& effects) const {
   if (effects.memory == 0 || order_ == MemoryOrder::ignored) return 0;
   const u32 own = places_of(effects);
   const auto when = [&](Place place, u32 awaited) { return (own & bit(place)) != 0 ? awaited : 0; };
-  if (order_ == MemoryOrder::evident)
-    return when(lds_load, bit(first_fill)) | (effects.has(Effects::barrier) ? bit(lds_store) : 0);
+  if (order_ != MemoryOrder::assured) {
+    // Later on, a store may be for the next round of a pipeline, and rightly be in flight.
+    const bool shares =
+        effects.has(Effects::barrier) && (state_.lds_unshared || order_ == MemoryOrder::possible);
+    return when(lds_load, bit(first_fill)) | (shares ? bit(lds_store) : 0);
+  }
   if (effects.has(Effects::barrier)) return ~u32{0};
   return when(lds_load, bit(transfer_in)) | when(lds_store, bit(transfer_in) | bit(transfer_out)) |
          when(transfer_in, bit(lds_load) | bit(lds_store) | bit(transfer_out) | bit(store)) |
@@ -88,21 +94,20 @@ u32 Counters::places_awaited(const Effects& effects) const {
 }
 
 u32 Counters::places_held(const Effects& effects) {
-  if (effects.memory == 0) return 0;
   const u32 own = places_of(effects);
   if (reliances_ != nullptr) return own & ~bit(lds_load);
-  if (order_ != MemoryOrder::evident) return order_ == MemoryOrder::assured ? own : 0;
+  if (order_ == MemoryOrder::ignored) return 0;
+  if (order_ == MemoryOrder::assured) return own;
 
+  if (effects.has(Effects::barrier) && !state_.lds_unused) state_.lds_unshared = false;
+  const bool first = (own & ~bit(store)) != 0 && std::exchange(state_.lds_unused, false);
   // A read of LDS must be meant for the first transfer into it, if nothing else has filled it.
-  if ((own & bit(lds_store)) != 0 || effects.has(Effects::notifies)) {
-    state_.lds_empty = false;
-    const Range fill = Range::of(first_place + first_fill, 1);
-    if (may_hold(fill)) remove_if([&](const Operation& held) { return held.range == fill; });
-    // A flat store need not be one to LDS.
-    return effects.has(Effects::stores) ? 0 : own & bit(lds_store);
-  }
-  const bool first = (own & bit(transfer_in)) != 0 && std::exchange(state_.lds_empty, false);
-  return first ? bit(first_fill) : 0;
+  if ((own & bit(transfer_in)) != 0) return first ? bit(first_fill) : 0;
+  if ((own & bit(lds_store)) == 0 && !effects.has(Effects::notifies)) return 0;
+  const Range fill = Range::of(first_place + first_fill, 1);
+  if (may_hold(fill)) remove_if([&](const Operation& held) { return held.range == fill; });
+  // A flat store need not be one to LDS.
+  return effects.has(Effects::stores) ? 0 : own & bit(lds_store);
 }
 
 bool Counters::conflicts(const Operation& operation, const Footprint::Use& use, u32 events) const {
@@ -189,17 +194,36 @@ void Counters::rely_on_all() {
   remove_if([](const Operation& operation) { return operation.complete; });
 }
 
-void Counters::release_sources(u32 producer) {
-  for (const Operation& own : state_.operations) {
-    if (own.producer != producer || (source_events_ & bit(own.event)) == 0) continue;
-    for (Operation& operation : state_.operations) {
-      if (operation.event == own.event && operation.age >= own.age) {
-        operation.complete = true;
-        operation.wait = nowhere;
-      }
-    }
-    return;
+void Counters::release(u32 event, u32 age) {
+  for (Operation& operation : state_.operations) {
+    if (operation.event != event || operation.age < age) continue;
+    operation.complete = true;
+    operation.wait = nowhere;
   }
+}
+
+void Counters::release_sources(u32 producer) {
+  const auto own = std::ranges::find_if(state_.operations, [&](const Operation& operation) {
+    return operation.producer == producer && (source_events_ & bit(operation.event)) != 0;
+  });
+  if (own != state_.operations.end()) release(own->event, own->age);
+}
+
+/// An operation writes its result only once the earlier ones of its event are done with theirs.
+void Counters::release_overwritten(const Footprint& instruction, u32 events) {
+  for (const Footprint::Use& use : instruction.uses()) {
+    if (!use.writes() || !may_hold(use.range)) continue;
+    for (const Operation& held : state_.operations)
+      if ((events & bit(held.event)) != 0 && held.range.overlaps(use.range))
+        release(held.event, held.age);
+    remove_released();
+  }
+}
+
+void Counters::remove_released() {
+  remove_if([&](const Operation& operation) {
+    return operation.complete && (reliances_ == nullptr || operation.wait == nowhere);
+  });
 }
 
 void Counters::wait(const Wait& wait, u32 position) {
@@ -220,9 +244,7 @@ void Counters::wait(const Wait& wait, u32 position) {
     }
     if (reached && source_events_ != 0 && !event.holds_sources) release_sources(operation.producer);
   }
-  remove_if([&](const Operation& operation) {
-    return operation.complete && (reliances_ == nullptr || operation.wait == nowhere);
-  });
+  remove_released();
 }
 
 void Counters::add(Range range, u32 event, u32 producer) {
@@ -239,9 +261,11 @@ void Counters::add(Range range, u32 event, u32 producer) {
 void Counters::issue(const Footprint& instruction) {
   const Effects& effects = instruction.effects;
   if (effects.waits) wait(effects.wait, instruction.position);
+  const u32 places = effects.memory == 0 ? 0 : places_held(effects);
   const u32 events = effects.events & events_;
   if (events == 0) return;
 
+  if ((events & source_events_) != 0) release_overwritten(instruction, events & source_events_);
   bool saturated = false;
   const auto is_saturated = [&](const Operation& operation) {
     return operation.age >= rules_->counters[rules_->events[operation.event].counter].most;
@@ -253,7 +277,6 @@ void Counters::issue(const Footprint& instruction) {
   }
   if (saturated) remove_if(is_saturated);
 
-  const u32 places = places_held(effects);
   for_each_bit(events, [&](u32 event) {
     const bool sources = (source_events_ & bit(event)) != 0;
     for (const Footprint::Use& use : instruction.uses())

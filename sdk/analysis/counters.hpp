@@ -14,8 +14,9 @@ namespace rasm::analysis {
 /// What to make of accesses to memory, whose addresses are not known here.
 enum class MemoryOrder : u8 {
   ignored,
-  evident,  ///< Report what is wrong whatever the addresses are.
-  assured,  ///< Wait wherever two accesses could conflict.
+  evident,   ///< Report what is wrong whatever the addresses are.
+  possible,  ///< Also every LDS store that is in flight at a barrier.
+  assured,   ///< Wait wherever two accesses could conflict.
 };
 
 class Counters {
@@ -35,9 +36,11 @@ class Counters {
 
   struct State {
     std::vector<Operation> operations;
-    bool lds_empty = true;  ///< On some path the wave has neither filled LDS nor begun to.
+    // These hold on every path that has not yet gone round a loop.
+    bool lds_unused = true;    ///< The wave has not touched LDS, nor begun a transfer into it.
+    bool lds_unshared = true;  ///< It has passed no barrier since it first did.
 
-    bool join(const State& other);
+    bool join(const State& other, bool round_a_loop);
     auto operator<=>(const State&) const = default;
   };
 
@@ -68,7 +71,10 @@ class Counters {
   void rely_on(Operation operation);
   void rely_on_all();
   void add(Range range, u32 event, u32 producer);
+  void release(u32 event, u32 age);
   void release_sources(u32 producer);
+  void release_overwritten(const Footprint& instruction, u32 events);
+  void remove_released();
 
   bool may_hold(Range range) const;
   void mark(Range range);

@@ -17,8 +17,9 @@ class Solver {
 
   Analysis solve() {
     for (const u32 entry : graph_.entries()) {
-      tracker_.resume({.counters = {.lds_empty = entry == graph_.entries().front()}});
-      reach(entry);
+      tracker_.resume({});
+      if (entry != graph_.entries().front()) tracker_.forget();
+      reach(entry, true);
       while (!waiting_.empty()) {
         const u32 block = waiting_.top();
         waiting_.pop();
@@ -48,11 +49,14 @@ class Solver {
             static_cast<u32>(log.reliances.size())};
   }
 
-  void reach(u32 block) {
+  void reach(u32 block, bool round_a_loop) {
     if (block >= nodes_.size()) return;
     Node& node = nodes_[block];
-    if (!tracker_.join_into(node.state, !visits_[block].reached)) return;
-    visits_[block].reached = true;
+    if (!std::exchange(visits_[block].reached, true)) {
+      node.state = tracker_.save();
+    } else if (!tracker_.join_into(node.state, round_a_loop)) {
+      return;
+    }
     visits_[block].banks = node.state.banks;
     if (!std::exchange(node.waiting, true)) waiting_.push(block);
   }
@@ -60,6 +64,7 @@ class Solver {
   void run(u32 index) {
     const FlowGraph::Block& block = graph_.blocks()[index];
     Node& node = nodes_[index];
+    const bool again = visits_[index].end != 0;
     node.waiting = false;
     node.first = mark();
     tracker_.resume(node.state);
@@ -67,14 +72,14 @@ class Solver {
     bool goes_on = true;
     while (goes_on && position < block.end) {
       const Flow flow = tracker_.run(graph_.code()[position], position).flow;
-      if (++position == block.end) reach(block.destination);
+      if (++position == block.end) reach(block.destination, block.destination <= index || again);
       if (flow == Flow::call && trusts_callees_) tracker_.forget();
       goes_on = flow == Flow::next || flow == Flow::branch || flow == Flow::call;
     }
     node.end = mark();
     visits_[index].end = position;
     visits_[index].falls_through = goes_on;
-    if (goes_on) reach(index + 1);
+    if (goes_on) reach(index + 1, again);
     in_order_ = in_order_ && index >= next_in_order_;
     next_in_order_ = index + 1;
   }

@@ -81,6 +81,14 @@ void for_each_bit(u64 set, const Visit& visit) {
   for (; set != 0; set &= set - 1) visit(static_cast<u32>(std::countr_zero(set)));
 }
 
+/// Sorts by `key()`, and keeps of each key the record with the least `age`.
+template <class Record>
+void sort_youngest(std::vector<Record>& records) {
+  std::ranges::sort(records, {},
+                    [](const Record& record) { return std::pair(record.key(), record.age); });
+  records.erase(std::ranges::unique(records, {}, &Record::key).begin(), records.end());
+}
+
 /// Joins two paths: of the records with one `key()`, that with the least `age` stays. `into` is
 /// sorted by key. Says whether it changed.
 template <class Record>

@@ -1,5 +1,7 @@
 #include "hazards.hpp"
 
+#include <utility>
+
 namespace rasm::analysis {
 namespace {
 
@@ -19,7 +21,9 @@ u8 passes_index(u32 passes) {
 bool Hazards::State::join(const State& other) {
   const std::array before = at_risk;
   at_risk = {before[0] | other.at_risk[0], before[1] | other.at_risk[1]};
-  return keep_youngest<Record>(records, other.records) || at_risk != before;
+  const bool less_busy = other.matrix_busy < matrix_busy;
+  matrix_busy = std::min(matrix_busy, other.matrix_busy);
+  return keep_youngest<Record>(records, other.records) || at_risk != before || less_busy;
 }
 
 void Hazards::Selector::add(const Party& party, Rules rule) {
@@ -29,7 +33,8 @@ void Hazards::Selector::add(const Party& party, Rules rule) {
   for_each_bit(party.roles, [&](u32 role) { by_role[role] |= rule; });
 }
 
-Hazards::Hazards(const SchedulingRules& rules, Rules enabled) : rules_(&rules), enabled_(enabled) {
+Hazards::Hazards(const SchedulingRules& rules, Rules enabled, bool precautions)
+    : rules_(&rules), enabled_(enabled), precautions_(precautions) {
   for_each_bit(enabled, [&](u32 index) {
     const Hazard& hazard = rules.hazards[index];
     const Rules rule = Rules{1} << index;
@@ -59,7 +64,7 @@ const Hazards::Parts& Hazards::parts_of(Classes classes) {
     parts.second |= rule_if(hazard.second.is);
     parts.after |= rule_if(hazard.after.is);
     parts.between |= rule_if(hazard.between);
-    parts.ends |= rule_if(hazard.ended_by);
+    parts.ends |= rule_if(hazard.ended_by) | (precautions_ ? 0 : rule_if(hazard.excused_by));
     parts.half_ends |= rule_if(hazard.ended_by_two);
   });
   return parts;
@@ -81,13 +86,17 @@ bool Hazards::related(u32 rule, const Record& record, const Footprint& instructi
     case Hazard::Relation::with_later_result:
       break;
   }
-  return std::ranges::any_of(state_.records, [&](const Record& later) {
-    return ((later.open & ~later.passed) >> rule & 1) != 0 && later.age <= most_after_results &&
-           record.age - later.age - 1U <= most_between_results &&
-           std::ranges::any_of(instruction.uses(), [&](const Footprint::Use& use) {
-             return use.reads() && use.range.overlaps(later.range);
-           });
-  });
+  bool found = false;
+  for (const Record& later : state_.records) {
+    if ((later.open >> rule & 1) == 0 || later.age >= record.age) continue;
+    if (later.range.overlaps(range)) return false;
+    found |= (later.passed >> rule & 1) == 0 && later.age <= most_after_results &&
+             record.age - later.age - 1U <= most_between_results &&
+             std::ranges::any_of(instruction.uses(), [&](const Footprint::Use& use) {
+               return use.reads() && use.range.overlaps(later.range);
+             });
+  }
+  return found;
 }
 
 void Hazards::consider(Rules rules, const Record& record, const Footprint& instruction,
@@ -128,6 +137,13 @@ std::optional<Need> Hazards::find_need(const Footprint& instruction) {
     }
   }
   return worst;
+}
+
+u32 Hazards::wait_states_of(const Effects& effects) {
+  if (precautions_) return effects.wait_states;
+  if (effects.passes != 0) return 1 + std::exchange(state_.matrix_busy, effects.passes - 1);
+  state_.matrix_busy -= std::min(state_.matrix_busy, effects.wait_states);
+  return effects.wait_states;
 }
 
 void Hazards::advance(const Parts& parts, u32 wait_states) {
@@ -178,14 +194,16 @@ void Hazards::set_at_risk(Range range, bool value) {
   }
 }
 
+void Hazards::put_at_risk(Rules rules, const Footprint& instruction) {
+  if (rules == 0) return;
+  for (const Footprint::Use& use : instruction.uses())
+    if ((rules & after_.select(use)) != 0) set_at_risk(use.range, true);
+}
+
 void Hazards::issue(const Footprint& instruction) {
   const Parts& parts = parts_of(instruction.effects.classes);
-  advance(parts, instruction.effects.wait_states);
-  if (parts.after != 0) {
-    for (const Footprint::Use& use : instruction.uses())
-      if ((parts.after & after_.select(use)) != 0) set_at_risk(use.range, true);
-  }
-  if (parts.first == 0) return;
+  advance(parts, wait_states_of(instruction.effects));
+  put_at_risk(parts.after & ~with_brief_risk_, instruction);
   if ((parts.first & without_registers_) != 0)
     open(parts.first & without_registers_, no_register, instruction);
   for (const Footprint::Use& use : instruction.uses()) {
@@ -194,6 +212,7 @@ void Hazards::issue(const Footprint& instruction) {
     if ((rules & with_brief_risk_) != 0) set_at_risk(use.range, false);
     if (rules != 0) open(rules, use.range, instruction);
   }
+  put_at_risk(parts.after & with_brief_risk_, instruction);
 }
 
 }  // namespace rasm::analysis

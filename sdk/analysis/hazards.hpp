@@ -34,12 +34,15 @@ class Hazards {
   struct State {
     std::vector<Record> records;
     std::array<u64, 2> at_risk{};  ///< A bit for each scalar register; see `Hazard::after`.
+    u8 matrix_busy = 0;  ///< Wait states until the matrix core can take another instruction.
 
     bool join(const State& other);
     auto operator<=>(const State&) const = default;
   };
 
-  Hazards(const SchedulingRules& rules, Rules enabled);
+  /// Without `precautions`, the time that a matrix instruction waits for the one before it counts
+  /// as wait states. Hand-tuned kernels rely on that; compilers and the manuals' tables do not.
+  Hazards(const SchedulingRules& rules, Rules enabled, bool precautions);
 
   const State& state() const { return state_; }
   void resume(const State& state) { state_ = state; }
@@ -80,13 +83,16 @@ class Hazards {
   bool related(u32 rule, const Record& record, const Footprint& instruction, Range range) const;
   void consider(Rules rules, const Record& record, const Footprint& instruction,
                 const Footprint::Use* use, std::optional<Need>& worst) const;
+  u32 wait_states_of(const Effects& effects);
   void advance(const Parts& parts, u32 wait_states);
   void open(Rules rules, Range range, const Footprint& instruction);
+  void put_at_risk(Rules rules, const Footprint& instruction);
   bool is_at_risk(Range range) const;
   void set_at_risk(Range range, bool value);
 
   const SchedulingRules* rules_;
   Rules enabled_;
+  bool precautions_;
   Rules without_registers_ = 0;
   Rules with_between_ = 0;
   Rules with_after_ = 0;

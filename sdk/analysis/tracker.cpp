@@ -41,7 +41,8 @@ Tracker::Tracker(const Target& target, const Policy& policy)
       policy_(policy),
       counters_(*rules_, enabled_rules(rules_->events, policy.waits, policy), policy.memory,
                 policy.reliances ? &log.reliances : nullptr),
-      hazards_(*rules_, enabled_rules(rules_->hazards, policy.hazards, policy)) {}
+      hazards_(*rules_, enabled_rules(rules_->hazards, policy.hazards, policy),
+               policy.precautions) {}
 
 void Tracker::resume(const State& state) {
   counters_.resume(state.counters);
@@ -49,10 +50,16 @@ void Tracker::resume(const State& state) {
   banks_ = state.banks;
 }
 
-bool Tracker::join_into(State& state, bool fresh) const {
-  if (fresh) state = {.counters = {.lds_empty = false}, .banks = banks_};
-  const bool changed = state.counters.join(counters_.state());
-  return state.hazards.join(hazards_.state()) || changed || fresh;
+Tracker::State Tracker::save() const {
+  State state{counters_.state(), hazards_.state(), banks_};
+  sort_youngest(state.counters.operations);
+  sort_youngest(state.hazards.records);
+  return state;
+}
+
+bool Tracker::join_into(State& state, bool round_a_loop) const {
+  const bool changed = state.counters.join(counters_.state(), round_a_loop);
+  return state.hazards.join(hazards_.state()) || changed;
 }
 
 void Tracker::forget() {

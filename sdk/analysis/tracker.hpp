@@ -44,8 +44,10 @@ class Tracker {
   void forget();
 
   void resume(const State& state);
-  /// Joins the present state into `state`, or makes it that if `fresh`. Says whether it changed.
-  bool join_into(State& state, bool fresh) const;
+  /// Equal states give equal results.
+  State save() const;
+  /// Joins the present state into one that was saved, and says whether that changed.
+  bool join_into(State& state, bool round_a_loop) const;
 
   Log log;
 

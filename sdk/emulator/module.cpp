@@ -1,8 +1,6 @@
 #include "rasm/emulator/module.hpp"
 
-#include <fmt/core.h>
-
-#include "program.hpp"
+#include "rasm/analysis/findings.hpp"
 
 namespace rasm {
 
@@ -32,22 +30,9 @@ std::optional<Allocation> Module::variable(std::string_view symbol) const {
 }
 
 Diagnostic Module::at(u64 address, std::string message, Severity severity) const {
-  const u64 offset = address - base();
-  Location location = code_.source_location(offset).value_or(Location{});
-  if (location.line == 0) {
-    const elf::Symbol* symbol = code_.symbol_at(offset);
-    location.file = name_.empty() ? "" : name_ + ':';
-    location.file += symbol != nullptr
-                         ? fmt::format("{}+{:#x}", symbol->name, offset - symbol->value)
-                         : fmt::format("{:#x}", offset);
-  }
-  if (location.text.empty()) {
-    location.column = 0;
-    const std::string text =
-        emulator::instruction_text(code_.target(), *memory_->snapshot(), address);
-    if (!text.empty()) location.text = "  " + text;
-  }
-  return {.severity = severity, .message = std::move(message), .location = std::move(location)};
+  return {.severity = severity,
+          .message = std::move(message),
+          .location = locate(code_, name_, address - base())};
 }
 
 }  // namespace rasm

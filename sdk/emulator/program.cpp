@@ -27,16 +27,6 @@ std::span<const u32> code_at(const AddressMap& memory, u64 address) {
           (allocation->address + allocation->size - address) / 4};
 }
 
-std::string instruction_text(const Target& target, const AddressMap& memory, u64 address) {
-  const std::span<const u32> words = code_at(memory, address);
-  Instruction instruction;
-  if (words.empty() || target.codec().decode(words, instruction).reading != Reading::instruction)
-    return "";
-  std::string text;
-  target.codec().print(instruction, {.llvm_dialect = true}, text);
-  return text;
-}
-
 Program::Program(const Target& target, const AddressMap& memory, const DispatchState& dispatch,
                  const Dispatcher& dispatcher)
     : target_(&target), memory_(&memory), dispatcher_(&dispatcher) {

@@ -15,9 +15,6 @@ namespace rasm::emulator {
 /// The words from `address` to the end of its allocation; none if there is no code there.
 std::span<const u32> code_at(const AddressMap& memory, u64 address);
 
-/// The instruction at `address` as text, or "" if there is none.
-std::string instruction_text(const Target& target, const AddressMap& memory, u64 address);
-
 /// Runs micro-ops until the wave stops.
 inline void run_slice(Wave& wave) {
   for (const MicroOp* op = wave.next; op != nullptr; op = op->run(wave, op)) wave.current = op;

@@ -101,6 +101,7 @@ Diagnostic Run::at(u64 address, std::string message, Severity severity) const {
 
 void Run::report(std::string_view check, u64 address, const Wave& wave, u32 lane,
                  Diagnostic finding) {
+  if (options_->waivers.cover(check, finding.location)) return;
   finding.message += fmt::format(" [{}]", check);
   finding.notes.push_back(whereabouts(wave, lane));
   const std::scoped_lock lock(mutex_);

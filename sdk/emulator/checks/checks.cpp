@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 
+#include "dependencies.hpp"
 #include "races.hpp"
 #include "uninit.hpp"
 
@@ -20,6 +21,8 @@ constexpr std::array known_checks{
     NamedCheck{"bounds", nullptr},
     NamedCheck{"races", &emulator::make_race_check},
     NamedCheck{"uninit", &emulator::make_uninit_check},
+    NamedCheck{"waits", &emulator::make_wait_check},
+    NamedCheck{"hazards", &emulator::make_hazard_check},
 };
 
 }  // namespace

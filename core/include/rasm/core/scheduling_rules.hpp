@@ -89,6 +89,7 @@ struct Hazard {
   Match between;  ///< If given, there is no hazard without such an instruction in between.
   Match ended_by;
   Match ended_by_two;
+  Match excused_by;  ///< After one of these, it is only a precaution.
   Relation relation = Relation::overlap;
   Clock clock = Clock::none;
   std::array<u8, pass_counts> distances{};  ///< By the passes of the first instruction.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "rasm/analysis/findings.hpp"
 #include "rasm/core/diagnostic.hpp"
 #include "rasm/core/files.hpp"
 #include "rasm/emulator/checks.hpp"
@@ -31,6 +32,7 @@ struct Launch {
 struct RunOptions {
   u32 threads = 0;  ///< 0 uses every core that the process may.
   Checks checks = Checks::all();
+  Waivers waivers;
   std::vector<std::shared_ptr<Instrument>> instruments;
   double timeout_seconds = 0;                 ///< 0 sets no limit.
   const std::atomic<bool>* cancel = nullptr;  ///< Stops the run once it is true.
