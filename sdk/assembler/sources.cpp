@@ -72,8 +72,7 @@ class Sources::FileSystem final : public llvm::vfs::ProxyFileSystem {
 };
 
 Sources::Sources(std::shared_ptr<SourceFiles> files, const AssemblerOptions& options)
-    : files_(std::move(files)),
-      expansions_left_(limits::expansions) {
+    : files_(std::move(files)), expansions_left_(limits::expansions) {
   const SourceFile& main = files_->front();
   std::vector<std::string> folders = options.include_folders;
   folders.push_back(llvm::sys::path::parent_path(main.name).str());
@@ -89,8 +88,12 @@ Sources::Sources(std::shared_ptr<SourceFiles> files, const AssemblerOptions& opt
 
 Sources::~Sources() = default;
 
+void Sources::open_new_buffers() {
+  while (buffers_seen_ < manager_.getNumBuffers()) open(++buffers_seen_);
+}
+
 void Sources::enter(const char* at) {
-  while (has_new_buffer()) open(++buffers_seen_);
+  open_new_buffers();
   if (current().contains(at)) return;
   const auto found = std::ranges::find_if(
       open_.rbegin(), open_.rend(), [&](const Buffer& buffer) { return buffer.contains(at); });

@@ -30,9 +30,10 @@ class Sources {
   llvm::SourceMgr& manager() { return manager_; }
   void attach(llvm::MCAsmParser& parser) { parser_ = &parser; }
 
-  /// Makes the buffer of the statement at `at` the current one, and holds new ones to the limits.
+  /// Holds the buffers that LLVM has added to the limits.
+  void open_new_buffers();
+  /// Does that, and makes the buffer of the statement at `at` the current one.
   void enter(const char* at);
-  bool has_new_buffer() const { return buffers_seen_ < manager_.getNumBuffers(); }
   const Buffer& current() const { return open_.back(); }
   /// From `at` to the end of the current buffer.
   std::string_view from(const char* at) const { return {at, current().text().end()}; }

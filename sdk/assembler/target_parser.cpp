@@ -67,7 +67,7 @@ TargetParser::TargetParser(llvm::MCAsmParser& parser, Streamer* object, const Mc
   if (object == nullptr) return;
   object->on_empty_statement = [this] {
     tag_new_macro();
-    if (sources_.has_new_buffer()) sources_.enter(parser_.getLexer().getLoc().getPointer());
+    sources_.open_new_buffers();
   };
 }
 
