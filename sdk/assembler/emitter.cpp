@@ -187,7 +187,6 @@ void Emitter::check_defined(const MCExpr& expression, const OpenFixup& open) {
 void Emitter::emit_text(const Codec& codec, const Instruction& instruction,
                         const Encoding& encoding, std::string_view comment) {
   constexpr u32 comment_column = 40;
-  constexpr u32 tab_width = 8;
   const bool has_fixup = encoding.fixup.kind != Fixup::Kind::none;
   const MCExpr* value = has_fixup ? &expressions_.pending(encoding.fixup.expression) : nullptr;
   std::string label;
@@ -206,8 +205,7 @@ void Emitter::emit_text(const Codec& codec, const Instruction& instruction,
                           kind_name(make_fixup(encoding.fixup, 0, *value, *context_.getAsmInfo())));
   }
   parser_.getStreamer().emitRawText(
-      remark.empty() ? '\t' + text
-                     : fmt::format("\t{:{}} {}", text, comment_column - tab_width - 1, remark));
+      remark.empty() ? '\t' + text : fmt::format("\t{:{}} {}", text, comment_column - 1, remark));
 }
 
 CodeOrigin Emitter::Mark::resolved(Streamer& object) const {

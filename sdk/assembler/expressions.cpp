@@ -10,6 +10,7 @@
 #include <charconv>
 
 #include "limits.hpp"
+#include "mc_target.hpp"
 #include "scanning.hpp"
 
 namespace rasm::assembler {
@@ -66,9 +67,9 @@ constexpr std::array<std::pair<std::string_view, u32>, 4> fixed_arity{
 
 /// Takes the steps that evaluation would, counting them. It is a streamer because a target's
 /// expression shows its symbols to nothing else.
-class Expressions::Walker final : public llvm::MCStreamer {
+class Expressions::Walker final : public SilentStreamer {
  public:
-  Walker(llvm::MCContext& context, Sources& sources) : MCStreamer(context), sources_(sources) {}
+  Walker(llvm::MCContext& context, Sources& sources) : SilentStreamer(context), sources_(sources) {}
 
   void start(const MCExpr& expression, const char* at) {
     at_ = at;
@@ -112,8 +113,6 @@ class Expressions::Walker final : public llvm::MCStreamer {
   void visitUsedSymbol(const llvm::MCSymbol& symbol) override {
     if (symbol.isVariable()) walk(*symbol.getVariableValue());
   }
-  bool emitSymbolAttribute(llvm::MCSymbol*, llvm::MCSymbolAttr) override { return false; }
-  void emitCommonSymbol(llvm::MCSymbol*, u64, llvm::Align) override {}
 
   Sources& sources_;
   const char* at_ = nullptr;

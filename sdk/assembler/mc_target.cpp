@@ -1,6 +1,7 @@
 #include "mc_target.hpp"
 
 #include <fmt/core.h>
+#include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 
@@ -48,6 +49,18 @@ McTarget::McTarget(const Target& target, std::string_view triple_name,
   subtarget.reset(
       factory.createMCSubtargetInfo(triple, target.processor().container,
                                     fmt::format("{},{}", features_of(target), more_features)));
+}
+
+void assemble_with_llvm(llvm::MCTargetAsmParser& amdgpu, std::string_view mnemonic) {
+  const llvm::SMLoc at = llvm::SMLoc::getFromPointer(mnemonic.data());
+  const std::string name = llvm::StringRef(mnemonic).lower();
+  llvm::ParseInstructionInfo info;
+  llvm::SmallVector<std::unique_ptr<llvm::MCParsedAsmOperand>, 8> operands;
+  u32 opcode = 0;
+  u64 error_info = 0;
+  amdgpu.getParser().Lex();
+  if (!amdgpu.parseInstruction(info, name, at, operands) && !amdgpu.getParser().hasPendingError())
+    amdgpu.matchAndEmitInstruction(at, opcode, operands, amdgpu.getStreamer(), error_info, false);
 }
 
 }  // namespace rasm::assembler

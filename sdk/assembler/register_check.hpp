@@ -17,11 +17,15 @@ struct RegisterCounts {
 inline RegisterCounts count_registers(const Instruction& instruction, u32 general_sgprs) {
   RegisterCounts counts;
   const auto count = [&](const Operand& operand) {
+    if (!operand.is_register()) return;
     const u32 end = operand.index + operand.dwords;
-    const bool general = operand.kind == OperandKind::scalar && operand.index < general_sgprs;
-    counts.sgprs = std::max(counts.sgprs, general ? end : 0);
-    counts.vgprs = std::max(counts.vgprs, operand.kind == OperandKind::vector ? end : 0);
-    counts.agprs = std::max(counts.agprs, operand.kind == OperandKind::accumulator ? end : 0);
+    if (operand.kind == OperandKind::vector) {
+      counts.vgprs = std::max(counts.vgprs, end);
+    } else if (operand.kind == OperandKind::accumulator) {
+      counts.agprs = std::max(counts.agprs, end);
+    } else if (operand.index < general_sgprs) {
+      counts.sgprs = std::max(counts.sgprs, end);
+    }
   };
   for (const Operand& operand : instruction.dst) count(operand);
   for (const Operand& operand : instruction.src) count(operand);

@@ -6,6 +6,7 @@
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCStreamer.h>
 
+#include "mc_target.hpp"
 #include "scanning.hpp"
 
 namespace rasm::assembler {
@@ -53,7 +54,9 @@ void Statements::read_from_instruction(const char* at) {
   } else if (const char* newline = instruction(at)) {
     read_on(newline);
   } else {
-    read_graphics(at);
+    emitter_.expect_foreign(at);
+    sources_.resume(at);
+    assemble_with_llvm(amdgpu_, word);
   }
 }
 
@@ -139,22 +142,6 @@ const char* Statements::comment(const char* at) {
   if (const std::string_view text = kept_comment(at); !text.empty())
     parser_.getStreamer().emitRawText(fmt::format("\t{}", text));
   return line_end(at);
-}
-
-/// LLVM has read the mnemonic, but parsing an expression may have moved it since.
-void Statements::read_graphics(const char* at) {
-  emitter_.expect_foreign(at);
-  const std::string_view mnemonic = word_at(at);
-  const std::string name = llvm::StringRef(mnemonic).lower();
-  sources_.resume(at);
-  parser_.Lex();
-  llvm::ParseInstructionInfo info;
-  llvm::SmallVector<std::unique_ptr<llvm::MCParsedAsmOperand>, 8> operands;
-  u32 opcode = 0;
-  u64 error_info = 0;
-  if (!amdgpu_.parseInstruction(info, name, loc(at), operands))
-    amdgpu_.matchAndEmitInstruction(loc(at), opcode, operands, parser_.getStreamer(), error_info,
-                                    false);
 }
 
 const char* Statements::line_end(const char* at) const {

@@ -38,7 +38,6 @@ class Statements {
   const char* comment(const char* at);
 
   void read_on(const char* newline);
-  void read_graphics(const char* at);
   const char* line_end(const char* at) const;
   std::string_view kept_comment(const char* at) const;
   const char* report(const Error& error, const char* at);

@@ -76,14 +76,14 @@ TargetParser::~TargetParser() = default;
 void TargetParser::Initialize(llvm::MCAsmParser& parser) {
   MCTargetAsmParser::Initialize(parser);
   amdgpu_->Initialize(parser);
-}
-
-void TargetParser::onBeginOfFile() {
-  amdgpu_->onBeginOfFile();
   for (const auto& [name, value] : options_.symbols) {
     if (!is_name(name) || word_at(name.c_str()) != name || !expressions_.assign(name, value))
       throw rasm::Error(fmt::format("'{}' cannot be defined as a symbol", name));
   }
+}
+
+void TargetParser::onBeginOfFile() {
+  amdgpu_->onBeginOfFile();
   if (options_.code_object_version == AssemblerOptions().code_object_version) return;
   llvm::AsmLexer& lexer = parser_.getLexer();
   lexer.UnLex(AsmToken(AsmToken::EndOfStatement, ""));

@@ -7,23 +7,71 @@
 #include <llvm/MC/MCFixup.h>
 #include <llvm/MC/MCInst.h>
 #include <llvm/MC/MCInstPrinter.h>
+#include <llvm/MC/MCParser/MCTargetAsmParser.h>
+#include <llvm/MC/MCStreamer.h>
+#include <llvm/Support/SourceMgr.h>
 
 #include "assembler/mc_target.hpp"
+#include "assembler/scanning.hpp"
 #include "code_object/container.hpp"
 
 namespace rasm::listing {
+namespace {
+
+/// Keeps the bytes of the last instruction.
+class Recorder final : public assembler::SilentStreamer {
+ public:
+  Recorder(llvm::MCContext& context, const assembler::McTarget& mc)
+      : SilentStreamer(context),
+        encoder_(mc.factory.createMCCodeEmitter(*mc.instructions, context)) {}
+
+  void emitInstruction(const llvm::MCInst& instruction,
+                       const llvm::MCSubtargetInfo& subtarget) override {
+    llvm::SmallVector<llvm::MCFixup, 1> fixups;
+    encoder_->encodeInstruction(instruction, bytes, fixups, subtarget);
+  }
+
+  llvm::SmallString<32> bytes;
+
+ private:
+  std::unique_ptr<llvm::MCCodeEmitter> encoder_;
+};
+
+llvm::SourceMgr empty_source() {
+  llvm::SourceMgr manager;
+  manager.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(""), {});
+  manager.setDiagHandler([](const llvm::SMDiagnostic&, void*) {});
+  return manager;
+}
+
+}  // namespace
 
 struct GraphicsPrinter::State {
-  explicit State(const Target& target) : mc(target, hsa_triple) {}
+  explicit State(const Target& target) : mc(target, hsa_triple) {
+    parser->setTargetParser(*amdgpu);
+  }
+
+  llvm::StringRef assemble(const std::string& line) {
+    recorder.bytes.clear();
+    parser->getLexer().setBuffer(line);
+    parser->getLexer().Lex();
+    assembler::assemble_with_llvm(*amdgpu, assembler::word_at(line.c_str()));
+    parser->clearPendingErrors();
+    return recorder.bytes;
+  }
 
   assembler::McTarget mc;
+  llvm::SourceMgr source = empty_source();
   llvm::MCContext context{mc.triple, mc.syntax.get(), mc.registers.get(), mc.subtarget.get()};
+  Recorder recorder{context, mc};
   std::unique_ptr<llvm::MCDisassembler> decoder{
       mc.factory.createMCDisassembler(*mc.subtarget, context)};
-  std::unique_ptr<llvm::MCCodeEmitter> encoder{
-      mc.factory.createMCCodeEmitter(*mc.instructions, context)};
   std::unique_ptr<llvm::MCInstPrinter> printer{
       mc.factory.createMCInstPrinter(mc.triple, 0, *mc.syntax, *mc.instructions, *mc.registers)};
+  std::unique_ptr<llvm::MCAsmParser> parser{
+      llvm::createMCAsmParser(source, context, recorder, *mc.syntax)};
+  std::unique_ptr<llvm::MCTargetAsmParser> amdgpu{
+      mc.factory.createMCAsmParser(*mc.subtarget, *parser, *mc.instructions, mc.options)};
 };
 
 GraphicsPrinter::GraphicsPrinter(const Target& target) : state_(std::make_unique<State>(target)) {}
@@ -41,13 +89,8 @@ std::optional<std::string> GraphicsPrinter::print(std::span<const u32> words) co
   std::string text;
   llvm::raw_string_ostream stream(text);
   state_->printer->printInst(&instruction, 0, "", *state_->mc.subtarget, stream);
-  // LLVM marks an operand that it cannot take back with a comment.
-  if (text.find("/*") != std::string::npos) return std::nullopt;
-  llvm::SmallString<32> again;
-  llvm::SmallVector<llvm::MCFixup, 1> fixups;
-  state_->encoder->encodeInstruction(instruction, again, fixups, *state_->mc.subtarget);
-  if (again != bytes) return std::nullopt;
-  return llvm::StringRef(text).trim().str();
+  text = llvm::StringRef(text).trim().str();
+  return state_->assemble(text + "\n\n") == bytes ? std::optional(text) : std::nullopt;
 }
 
 }  // namespace rasm::listing

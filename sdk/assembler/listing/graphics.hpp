@@ -17,7 +17,7 @@ class GraphicsPrinter {
   GraphicsPrinter& operator=(const GraphicsPrinter&) = delete;
   ~GraphicsPrinter();
 
-  /// Empty unless LLVM reads the words as one instruction, and encodes that to them again.
+  /// Empty unless LLVM reads the words as one instruction, and assembles its text to them again.
   std::optional<std::string> print(std::span<const u32> words) const;
 
  private:

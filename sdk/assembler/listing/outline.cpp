@@ -24,11 +24,6 @@ bool is_fixed(const elf::Symbol& symbol) {
   return symbol.binding == STB_LOCAL || symbol.visibility != STV_DEFAULT;
 }
 
-const Operand* literal_of(const Instruction& instruction) {
-  const auto* found = std::ranges::find(instruction.src, OperandKind::literal, &Operand::kind);
-  return found == instruction.src.end() ? nullptr : found;
-}
-
 }  // namespace
 
 std::string spelled(std::string_view name) {
@@ -39,80 +34,6 @@ std::string spelled(std::string_view name) {
   std::ranges::replace_if(text, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
   return plain ? text : '"' + text + '"';
 }
-
-/// Finds the literals that code adds to the result of `s_getpc_b64` to make an address.
-class Outline::CounterTracker {
- public:
-  CounterTracker(const Codec& codec, u32 section, u64 base, std::vector<Displacement>& found)
-      : get_counter_(codec.find("s_get_pc_i64")),
-        add_(codec.find("s_add_co_u32")),
-        add_carry_(codec.find("s_add_co_ci_u32")),
-        add_signed_(codec.find("s_add_co_i32")),
-        add_wide_(codec.find("s_add_nc_u64")),
-        section_(section),
-        base_(base),
-        found_(found) {}
-
-  void step(const Instruction& instruction, u64 end) {
-    constexpr u64 reach = 32;
-    if (instruction.opcode == get_counter_) {
-      counter_end_ = end;
-      first_ = instruction.dst[0].index;
-      low_.reset();
-    } else if (counter_end_ != 0 && end - counter_end_ <= reach) {
-      look_at(instruction, end);
-    }
-  }
-
- private:
-  static bool adds_to(const Instruction& instruction, u32 index) {
-    const Operand& result = instruction.dst[0];
-    return result.index == index && result.kind == OperandKind::scalar &&
-           instruction.src[0].index == index && instruction.src[0].kind == OperandKind::scalar;
-  }
-
-  void add(u64 field, u32 type, i64 distance) {
-    const u64 counter = base_ + counter_end_;
-    found_.push_back({{section_, field}, type, counter, counter + distance});
-  }
-
-  void look_at(const Instruction& instruction, u64 end) {
-    const Operand* literal = literal_of(instruction);
-    const Operand& second = instruction.src[1];
-    if (instruction.opcode == add_carry_ && low_ && adds_to(instruction, first_ + 1) &&
-        second.is_number()) {
-      const auto distance = static_cast<i64>(static_cast<u64>(second.value) << 32 | low_->second);
-      add(low_->first, R_AMDGPU_REL32_LO, distance);
-      if (literal != nullptr) add(end - 4, R_AMDGPU_REL32_HI, distance);
-      counter_end_ = 0;
-    } else if (literal == nullptr) {
-      return;
-    } else if (instruction.opcode == add_ && adds_to(instruction, first_)) {
-      low_ = {end - 4, static_cast<u32>(literal->value)};
-    } else if (instruction.opcode == add_wide_ && adds_to(instruction, first_) &&
-               end - counter_end_ == 12) {
-      add(end - 8, R_AMDGPU_REL64, literal->value);
-      counter_end_ = 0;
-    } else if (instruction.opcode == add_signed_ && end - counter_end_ == 8 &&
-               second.kind == OperandKind::constant && second.value == 4) {
-      // Hand-written long branches say `s_add_i32 distance, label, 4`.
-      add(end - 4, R_AMDGPU_REL32, i64{static_cast<i32>(literal->value)} + 4);
-      counter_end_ = 0;
-    }
-  }
-
-  std::optional<Opcode> get_counter_;
-  std::optional<Opcode> add_;
-  std::optional<Opcode> add_carry_;
-  std::optional<Opcode> add_signed_;
-  std::optional<Opcode> add_wide_;
-  u32 section_;
-  u64 base_;
-  std::vector<Displacement>& found_;
-  u64 counter_end_ = 0;
-  u32 first_ = 0;
-  std::optional<std::pair<u64, u32>> low_;  ///< Its field and its value.
-};
 
 Outline::Outline(const elf::File& file, const Target& target, const Registry& registry)
     : file_(file), target_(&target), sections_(file.sections.size()) {
@@ -125,14 +46,12 @@ Outline::Outline(const elf::File& file, const Target& target, const Registry& re
     target_ = &registry.target(target.name(), options);
   }
 
-  std::vector<Place> destinations;
-  std::vector<Displacement> displacements;
-  for (u32 i = 0; i < sections_.size(); ++i) {
-    if (!sections_[i].listed) continue;
-    divide(i, registry);
-    scan_code(i, destinations, displacements);
-  }
-  for (const Place& destination : destinations) anchor(destination);
+  for (u32 i = 0; i < sections_.size(); ++i)
+    if (sections_[i].listed) divide(i, registry);
+  for (const elf::Relocation& relocation : file.dynamic_relocations)
+    add_dynamic_relocation(relocation);
+  for (const auto& [address, name] : table_slots_) table_symbols_.push_back(name);
+  CodeScanner scanner(*target_);
   for (u32 i = 0; i < sections_.size(); ++i) {
     if (!sections_[i].listed) continue;
     for (const auto& [offset, label] : sections_[i].labels)
@@ -140,11 +59,8 @@ Outline::Outline(const elf::File& file, const Target& target, const Registry& re
         anchor({i, offset + label.symbol->size});
     for (const elf::Relocation& relocation : file.sections[i].relocations)
       add_relocation({i, relocation.offset}, relocation);
+    scan_code(i, scanner);
   }
-  for (const elf::Relocation& relocation : file.dynamic_relocations)
-    add_dynamic_relocation(relocation);
-  for (const auto& [address, name] : table_slots_) table_symbols_.push_back(name);
-  for (const Displacement& displacement : displacements) add_displacement(displacement);
   for (const auto& [place, kernel] : kernels_)
     if (kernel.entry) anchor(*kernel.entry);
 }
@@ -255,27 +171,13 @@ void Outline::divide(u32 index, const Registry& registry) {
   close(section.size);
 }
 
-void Outline::scan_code(u32 index, std::vector<Place>& destinations,
-                        std::vector<Displacement>& found) {
-  const elf::Section& section = file_.sections[index];
-  SectionOutline& outline = sections_[index];
-  if (!section.executable()) return;
-  outline.inside_instruction.resize(section.bytes.size() / 4 + 1);
-  CounterTracker tracker(target_->codec(), index, section.address, found);
-  for (const Run& run : outline.runs) {
-    if (run.kind != Run::code) continue;
-    const Codec& codec = run.target->codec();
-    sweep(section.bytes, run.begin, run.end, codec,
-          [&](u64 at, std::span<const u32> words, Reading reading, const Instruction& instruction) {
-            const u64 end = at + words.size_bytes();
-            for (u64 word = at / 4 + 1; word < end / 4; ++word)
-              outline.inside_instruction[word] = true;
-            if (reading != Reading::instruction) return;
-            if (const std::optional<i64> distance = codec.branch_distance(instruction))
-              destinations.push_back({index, end + *distance});
-            if (!file_.relocatable) tracker.step(instruction, end);
-          });
-  }
+void Outline::scan_code(u32 index, CodeScanner& scanner) {
+  Destinations found;
+  for (const Run& run : sections_[index].runs)
+    if (run.kind == Run::code) scanner.scan(file_.sections[index].bytes, run.begin, run.end, found);
+  for (const u64 destination : found.branches) anchor({index, destination});
+  if (file_.relocatable) return;
+  for (const Displacement& displacement : found.displacements) add_displacement(index, displacement);
 }
 
 void Outline::add_relocation(Place field, const elf::Relocation& relocation) {
@@ -318,22 +220,23 @@ void Outline::add_dynamic_relocation(const elf::Relocation& relocation) {
   }
 }
 
-void Outline::add_displacement(const Displacement& displacement) {
-  const u64 field = file_.sections[displacement.field.section].address + displacement.field.offset;
+void Outline::add_displacement(u32 index, const Displacement& displacement) {
+  const u64 address = file_.sections[index].address + displacement.destination;
   u32 type = displacement.type;
   std::optional<std::string> name;
-  if (const auto slot = table_slots_.find(displacement.destination); slot != table_slots_.end()) {
+  if (const auto slot = table_slots_.find(address); slot != table_slots_.end()) {
+    if (type == R_AMDGPU_REL32) return;
     name = slot->second;
     if (type == R_AMDGPU_REL32_HI) type = R_AMDGPU_GOTPCREL32_HI;
     if (type == R_AMDGPU_REL32_LO) type = R_AMDGPU_GOTPCREL32_LO;
     if (type == R_AMDGPU_REL64) type = R_AMDGPU_GOTPCREL;
-  } else if (const std::optional<Place> destination = place_of(displacement.destination)) {
+  } else if (const std::optional<Place> destination = place_of(address)) {
     name = anchor(*destination);
   }
   if (!name) return;
-  const i64 addend = type == R_AMDGPU_REL32 ? 0 : field - displacement.counter;
-  sections_[displacement.field.section].references.emplace(
-      displacement.field.offset, Reference{find_relocation_kind(type), *name, addend});
+  const i64 addend = type == R_AMDGPU_REL32 ? 0 : displacement.field - displacement.counter;
+  sections_[index].references.emplace(displacement.field,
+                                      Reference{find_relocation_kind(type), *name, addend});
 }
 
 std::optional<Place> Outline::place_of(u64 address) const {
@@ -356,20 +259,12 @@ const Label* Outline::fixed_label_at(Place place) const {
   return nullptr;
 }
 
-/// Gives the place a name, unless it is inside something that is written as a whole.
+/// Gives the place a name, unless it is outside what is listed.
 std::optional<std::string> Outline::anchor(Place place) {
   SectionOutline& section = sections_[place.section];
-  if (std::optional<std::string> name = name_of(place)) return name;
   if (!section.listed || place.offset > file_.sections[place.section].size) return std::nullopt;
-  const auto run = std::ranges::upper_bound(section.runs, place.offset, {}, &Run::end);
-  if (run != section.runs.end() && run->begin != place.offset) {
-    if (run->kind == Run::descriptor) return std::nullopt;
-    if (run->kind == Run::code &&
-        ((place.offset - run->begin) % 4 != 0 || section.inside_instruction[place.offset / 4]))
-      return std::nullopt;
-  }
-  section.anchors.insert(place.offset);
-  return anchor_name(place);
+  if (fixed_label_at(place) == nullptr) section.anchors.insert(place.offset);
+  return name_of(place);
 }
 
 std::optional<std::string> Outline::name_of(Place place) const {

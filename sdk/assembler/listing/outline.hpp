@@ -2,14 +2,13 @@
 // called, and which bytes stand for an address.
 #pragma once
 
-#include <cstring>
 #include <map>
 #include <set>
 
 #include "code_object/relocations.hpp"
+#include "code_scanner.hpp"
 #include "rasm/code_object/descriptor.hpp"
 #include "rasm/code_object/elf.hpp"
-#include "rasm/core/codec.hpp"
 #include "rasm/core/registry.hpp"
 
 namespace rasm::listing {
@@ -58,7 +57,6 @@ struct SectionOutline {
   std::multimap<u64, Label> labels;
   std::set<u64> anchors;  ///< Places that need a made-up label.
   std::map<u64, Reference> references;
-  std::vector<bool> inside_instruction;
 };
 
 class Outline {
@@ -79,23 +77,14 @@ class Outline {
   std::string anchor_name(Place place) const;
 
  private:
-  /// A field that a program counter is added to.
-  struct Displacement {
-    Place field;
-    u32 type;
-    u64 counter;      ///< The address that it counts from.
-    u64 destination;  ///< An address.
-  };
-  class CounterTracker;
-
   void place_symbols();
   void find_kernels();
   std::optional<Place> entry_of(Place descriptor, const PackedDescriptor& packed) const;
   void divide(u32 index, const Registry& registry);
-  void scan_code(u32 index, std::vector<Place>& destinations, std::vector<Displacement>& found);
+  void scan_code(u32 index, CodeScanner& scanner);
   void add_relocation(Place field, const elf::Relocation& relocation);
   void add_dynamic_relocation(const elf::Relocation& relocation);
-  void add_displacement(const Displacement& displacement);
+  void add_displacement(u32 index, const Displacement& displacement);
   std::optional<Place> place_of(u64 address) const;
   std::optional<std::string> anchor(Place place);
   const Label* fixed_label_at(Place place) const;
@@ -113,27 +102,5 @@ class Outline {
 
 /// Quoted if the assembler would not take it for a symbol.
 std::string spelled(std::string_view name);
-
-/// Calls `visit(offset, words, reading, instruction)` for each instruction or stray word, and gives
-/// the offset of what is left: less than a word.
-template <class Visit>
-u64 sweep(std::span<const std::byte> bytes, u64 at, u64 end, const Codec& codec,
-          const Visit& visit) {
-  decltype(Encoding::storage) words{};
-  Instruction instruction;
-  while (end - at >= 4) {
-    const u64 count = std::min((end - at) / 4, words.size());
-    if (count == words.size()) {
-      std::memcpy(words.data(), &bytes[at], sizeof(words));
-    } else {
-      std::memcpy(words.data(), &bytes[at], 4 * count);
-    }
-    Decoded decoded = codec.decode(std::span(words).first(count), instruction);
-    if (decoded.reading == Reading::invalid || decoded.size > count) decoded = {};
-    visit(at, std::span<const u32>(words).first(decoded.size), decoded.reading, instruction);
-    at += 4 * decoded.size;
-  }
-  return at;
-}
 
 }  // namespace rasm::listing

@@ -137,7 +137,7 @@ class SectionWriter {
   u64 padding_start(const Run& run) const {
     const u64 start = std::max(run.function_end, run.begin);
     if (start >= run.end || run.end - start >= entry_alignment || start % 4 != 0 ||
-        !starts_kernel(run.end) || parts_.inside_instruction[start / 4])
+        !starts_kernel(run.end))
       return run.end;
     const auto anchor = parts_.anchors.upper_bound(start);
     const auto reference = parts_.references.lower_bound(start);
@@ -221,7 +221,7 @@ class SectionWriter {
                     (!instruction.unchecked && instruction.flipped_bits == std::array<u32, 4>{}));
     std::optional<std::string> label;
     if (spellable) {
-      const std::optional<i64> distance = codec.branch_distance(instruction);
+      const std::optional<i64> distance = words.size() == 1 ? codec.branch_distance(instruction) : std::nullopt;
       label = take_operand_reference(at, end, distance.has_value(), instruction);
       if (distance && !label) label = outline_.name_of({index_, end + *distance});
     }
