@@ -20,6 +20,13 @@ const char* expect_end(std::string_view rest) {
                     {end, std::max<std::size_t>(word_at(end).size(), 1)});
 }
 
+/// In bytes, for the common data directives; else 0.
+u32 item_size(std::string_view directive) {
+  constexpr std::array<std::string_view, 4> directives{".byte", ".short", ".long", ".quad"};
+  const auto* found = std::ranges::find(directives, directive);
+  return found == directives.end() ? 0 : 1U << (found - directives.begin());
+}
+
 }  // namespace
 
 Statements::Statements(llvm::MCAsmParser& parser, llvm::MCTargetAsmParser& amdgpu, Sources& sources,
@@ -60,7 +67,7 @@ void Statements::read_from_instruction(const char* at) {
   }
 }
 
-bool Statements::read_from_assignment(const char* at) {
+bool Statements::read_from_directive(const char* at) {
   const char* newline = writes_text_ ? nullptr : statement(at);
   if (newline != nullptr) read_on(newline);
   return newline != nullptr;
@@ -90,6 +97,7 @@ const char* Statements::statement(const char* at) {
   if (*next == '=') return assignment(word, next + 1);
   if (has_macros_ && parser_.getContext().lookupMacro(word) != nullptr) return nullptr;
   if (*at != '.') return instruction(at);
+  if (const u32 size = item_size(word)) return data(size, next);
   if (word != ".set") return nullptr;
   const std::string_view name = word_at(next);
   const char* comma = skip_blanks(name.end());
@@ -136,6 +144,21 @@ const char* Statements::assignment(std::string_view name, const char* value) {
   const std::optional<i64> number = expressions_.quick_value(value);
   const bool done = number && ends_statement(value) && expressions_.assign(name, *number);
   return done ? line_end(value) : nullptr;
+}
+
+const char* Statements::data(u32 size, const char* values) {
+  if (writes_text_ || extension_->capturing()) return nullptr;
+  llvm::SmallString<64> bytes;
+  for (;; ++values) {
+    const std::optional<i64> value = expressions_.quick_value(values);
+    if (!value || (!llvm::isIntN(8 * size, *value) && !llvm::isUIntN(8 * size, *value)))
+      return nullptr;
+    bytes += as_text(std::as_bytes(std::span(&*value, 1)).first(size));
+    if (*values != ',') break;
+  }
+  if (!ends_statement(values)) return nullptr;
+  parser_.getStreamer().emitBytes(bytes);
+  return line_end(values);
 }
 
 const char* Statements::comment(const char* at) {

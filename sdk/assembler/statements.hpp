@@ -1,4 +1,4 @@
-// Reads instructions, labels and simple assignments straight from the source text.
+// Reads instructions, labels, and simple assignments and data straight from the source text.
 //
 // LLVM's statement loop costs more for a line than parsing and encoding it does. So once LLVM has
 // handed over a statement, the lines after it are taken too, up to one that only LLVM can read.
@@ -20,8 +20,8 @@ class Statements {
 
   /// `at` is what LLVM takes for an instruction, or a label that the extension captures.
   void read_from_instruction(const char* at);
-  /// False, with nothing read, if LLVM must handle this `.set`.
-  bool read_from_assignment(const char* at);
+  /// False, with nothing read, if LLVM must handle this directive.
+  bool read_from_directive(const char* at);
 
   /// Runs `read`, which advances its text, as one statement. Gives the newline after it.
   const char* read_statement(const char* at, const char* operands,
@@ -35,6 +35,7 @@ class Statements {
   const char* instruction(const char* at);
   const char* label(std::string_view name, const char* after_colon);
   const char* assignment(std::string_view name, const char* value);
+  const char* data(u32 size, const char* values);
   const char* comment(const char* at);
 
   void read_on(const char* newline);

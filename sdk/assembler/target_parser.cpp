@@ -131,9 +131,9 @@ ParseStatus TargetParser::parseDirective(AsmToken directive) {
     statements_.read_from_instruction(at);
     return ParseStatus::Success;
   }
+  if (statements_.read_from_directive(at)) return ParseStatus::Success;
   const std::string name = directive.getString().lower();
-  if (name == ".set")
-    return statements_.read_from_assignment(at) ? ParseStatus::Success : ParseStatus::NoMatch;
+  if (name == ".set") return ParseStatus::NoMatch;
   if (offer_to_extension(directive.getString())) return ParseStatus::Success;
   if (const ParseStatus status = own_directive(name, at); !status.isNoMatch()) return status;
   guard_directive(name, at);

@@ -2,8 +2,6 @@
 
 #include <llvm/BinaryFormat/ELF.h>
 
-#include "rasm/core/target.hpp"
-
 namespace rasm::listing {
 namespace {
 
@@ -26,7 +24,8 @@ CodeScanner::CodeScanner(const Target& target) : codec_(target.codec()) {
   }
 }
 
-void CodeScanner::scan(std::span<const std::byte> section, u64 begin, u64 end, Destinations& found) {
+void CodeScanner::scan(std::span<const std::byte> section, u64 begin, u64 end,
+                       Destinations& found) {
   Instruction instruction;
   for (u64 at = begin; end - at >= 4; at += 4) {
     u32 word = 0;
@@ -40,7 +39,8 @@ void CodeScanner::scan(std::span<const std::byte> section, u64 begin, u64 end, D
       found.branches.push_back(at + 4 + *distance);
     } else if (instruction.opcode == get_counter_) {
       constexpr u64 reach = 32;
-      follow_counter(section, at + 4, std::min(at + 4 + reach, end), instruction.dst[0].index, found);
+      follow_counter(section, at + 4, std::min(at + 4 + reach, end), instruction.dst[0].index,
+                     found);
     }
   }
 }
@@ -66,7 +66,8 @@ void CodeScanner::follow_counter(std::span<const std::byte> section, u64 begin, 
             const u64 distance = static_cast<u64>(second.value) << 32 | low->second;
             add(low->first, R_AMDGPU_REL32_LO, distance);
             if (words.size() == 2) add(at + 4, R_AMDGPU_REL32_HI, distance);
-          } else if (opcode == add_wide_ && adds_to(instruction, first_register) && words.size() == 3) {
+          } else if (opcode == add_wide_ && adds_to(instruction, first_register) &&
+                     words.size() == 3) {
             add(at + 4, R_AMDGPU_REL64, second.value);
           } else if (opcode == add_signed_ && at == begin && first.kind == OperandKind::literal &&
                      second.kind == OperandKind::constant && second.value == 4) {

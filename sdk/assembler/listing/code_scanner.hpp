@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rasm/core/codec.hpp"
+#include "rasm/core/target.hpp"
 
 namespace rasm::listing {
 
@@ -30,8 +31,8 @@ u64 sweep(std::span<const std::byte> bytes, u64 at, u64 end, const Codec& codec,
   return at;
 }
 
-/// A literal that code adds to the result of `s_getpc_b64` to make an address. Offsets count from the
-/// start of the section.
+/// A literal that code adds to the result of `s_getpc_b64` to make an address. Offsets count from
+/// the start of the section.
 struct Displacement {
   u64 field = 0;
   u32 type = 0;  ///< The relocation that gives it.
@@ -45,7 +46,8 @@ struct Destinations {
 };
 
 /// Decoding everything twice would halve a listing's speed, so this looks only at words that could
-/// be a branch or `s_getpc_b64`. One that is really part of another instruction costs a spare label.
+/// be a branch or `s_getpc_b64`. One that is really part of another instruction costs a spare
+/// label.
 class CodeScanner {
  public:
   explicit CodeScanner(const Target& target);

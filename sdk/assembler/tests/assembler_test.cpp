@@ -46,6 +46,7 @@ TEST(Assembler, ReadsTheDirectiveLanguageAsLlvmDoes) {
            "a: s_add_u32 s0, s0, b - a\ns_add_i32 s0, b, 4\ns_mov_b32 s0, (b - a) >> 2\nb:\n"
            "v_mov_b32 v0, x@abs32@lo\ns_add_u32 s0, s0, x@gotpcrel32@lo+4\n.globl y\ns_mov_b32 s0, "
            "y\n",
+".set a, 2\n.byte 1, 0xff, 0 - a ; c\n.short a * 3\n.quad 0xffffffffffffffff, 1\n.long 1, b\nb:\n",
            "s_nop 0\n.p2align 5\ns_endpgm\n.section .text.f, \"ax\"\n.globl f\nf: s_branch "
            "f\n.end\nx\n",
        }) {
@@ -131,6 +132,7 @@ TEST(Assembler, NamesTheCauseOfEachError) {
       {"s_branch far\n.zero 200000\nfar:\n", "t.s:1:10: error: branch size exceeds"},
       {"s_mov_b32 s0, big\n.set big, 1 << 40\n", "does not fit in a 32-bit literal"},
       {"s_mov_b32 s0, 1 +\n", "t.s:1:18: error: expected"},
+      {".byte 1, 256\n", "t.s:1:10: error: out of range"},
       {"a:\na:\n", "t.s:2:1: error: symbol 'a' is already defined"},
       {"a:\n.set a, 1\n", "t.s:2:"},
       {".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"\n",
