@@ -2,7 +2,9 @@
 // time shown is rasm's processor time; `speedup` and `memory_ratio` compare it with LLVM's.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
+#include <fstream>
 #include <random>
 
 #include "rasm/assembler/assembler.hpp"
@@ -82,9 +84,12 @@ class SourceWriter {
 };
 
 Outcome run(const Command& command) {
-  Outcome outcome = testing::run_program(command);
+  // A child's peak memory starts from its parent's, so that is reset first.
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;
+  const Outcome outcome = testing::run_program(command);
   if (outcome.status != 0) throw Error(outcome.err);
-  return outcome;
+  return {.cpu_seconds = outcome.cpu_seconds, .peak_bytes = outcome.peak_bytes};
 }
 
 void compare(benchmark::State& state, const Command& ours, const Command& theirs) {
