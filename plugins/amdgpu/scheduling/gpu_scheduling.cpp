@@ -209,7 +209,7 @@ class GpuScheduling final : public Scheduling {
         rules_{table_.counters, events_, hazards_, valu_term},
         no_op_(*instructions_.find_row("s_nop")),
         mask_dwords_(target.wave_size() / 32),
-        has_banks_(target.has("vgpr_msb")),
+        mode_sets_banks_(target.has("setreg_clobbers_vgpr_msb")),
         may_replay_(may_replay(target)) {
     const Symbols symbols(target, "waitcnt");
     for (const WaitRow& row : table_.waits) {
@@ -367,7 +367,7 @@ class GpuScheduling final : public Scheduling {
         break;
       case RowFacts::Special::sets_register:
         // Whatever field is named, a literal's bits for the banks are written too.
-        if (has_banks_ && HardwareField::decode(immediate).id == mode_register &&
+        if (mode_sets_banks_ && HardwareField::decode(immediate).id == mode_register &&
             instruction.src[1].is_number())
           effects.banks = std::rotr<u8>(mode::vgpr_msb.of(instruction.src[1].value), 2);
         [[fallthrough]];
@@ -401,7 +401,7 @@ class GpuScheduling final : public Scheduling {
   std::vector<WaitForm> waits_;
   Opcode no_op_;
   u8 mask_dwords_;
-  bool has_banks_;
+  bool mode_sets_banks_;
   bool may_replay_;
 };
 
