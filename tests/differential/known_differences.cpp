@@ -34,21 +34,27 @@ constexpr auto llvm_mistakes = std::to_array<Pattern>({
     {"s_setreg_imm32_b32", "does not fit in 32 bits"},
     {"s_sendmsg_rtn", "it must be from 0 to 255"},
     {"v_ldexp_f16", "does not fit in 16 bits"},
+    {"v_dual", "lit("},
     {"v_pk_", "does not fit in 32 bits"},
     {"v_perm_pk", "does not fit in 32 bits"},
     // It makes an infinity or a zero of the number.
     {"s_setreg_imm32_b32", "out of the range"},
     {"pk", "out of the range"},
     {"v_dot2", "out of the range"},
+    {"v_ldexp_f16", "out of the range"},
     // It drops a modifier.
     {"sext(", "sext is only for"},
     {"v_div_scale", "takes no absolute value"},
     {"v_pk_fmac_f16", "v_pk_fmac_f16"},
     {"v_dot4_f32", "of neg_"},
     {"v_wmma", "of neg_"},
-    {"_f64", "takes no scc"},
+    {"_atomic_", "takes no scc"},
     {"buffer_atomic", "takes no dlc"},
     {"buffer_inv", "takes no nt"},
+    {"buffer_wbl2", "takes no nt"},
+    {"v_pk_fmac_f16", "|"},
+    {"v_pk_fmac_f16", "abs("},
+    {"v_pk_fmac_f16", "neg("},
     // It writes an operand that the hardware cannot have there.
     {"_RETURN", "name a register for it"},
     {"barrier", "expected"},
@@ -79,6 +85,8 @@ constexpr auto extensions = std::to_array<Pattern>({
     {"class_f16", "invalid operand"},
     {"lit(", "failed parsing"},
     {"|", "failed parsing"},
+    {"k_f", "not a valid operand"},
+    {"x64_iu4", "not a valid operand"},  // index_key:0.
     {"abs(", "failed parsing"},
     {"neg(", "failed parsing"},
 });
@@ -96,13 +104,8 @@ bool is_llvm_mistake(const Difference& difference) {
   const auto& [target, statement, ours, theirs] = difference;
   if (statement.overflows && has(ours.error, "must be from")) return true;
   // In DPP it takes a pair for its first register.
-  const bool dpp = bit_field(theirs.words[0], 0, 9) == 0xfa;
-  if (dpp && has(ours.error, "must be one register")) return true;
-  // With vcc left out and a scalar second source, it falls back on SDWA.
-  const bool sdwa = bit_field(theirs.words[0], 0, 9) == 0xf9;
-  if (sdwa && has_any(statement.text, {"_co_ci_", "cndmask"}) &&
-      has(ours.error, "expected a vector"))
-    return true;
+  const bool dpp = has_any(statement.text, {"dpp", " row_", " wave_", "quad_perm"});
+  if (dpp && target->has("aligned_vgprs") && has(ours.error, "must be one register")) return true;
   return matches(llvm_mistakes, statement.text, ours.error);
 }
 
@@ -162,7 +165,7 @@ bool is_known_misprint(std::string_view theirs, std::string_view ours) {
     return has(theirs, "src_lds_direct") || (has(theirs, "v_pk_") && has(theirs, "ttmp"));
   // Other ways to say the same.
   return has(theirs, "s_version (") || (has(theirs, "tensor_") && has(ours, " off")) ||
-         (has_any(theirs, {"v_pk_fmac_f16", "8_f16"}) && has(ours, "lit(")) ||
+         (has(theirs, "8_f16") && has(ours, "lit(")) ||
          (has(theirs, "k_f64") && has(ours, "lit64(")) ||
          (has(theirs, "v_wmma") && has(ours, "0.15915494"));
 }

@@ -12,7 +12,7 @@ namespace rasm::amdgpu {
 enum class Quirk : u8 {
   unsigned_immediate,  swizzle,
   one_scalar_source, free_m0, unaligned_result, even_source, null_source,
-  whole_accumulator, no_constant_accumulator, fixed_op_sel, no_source_op_sel, broadcast_scalar,
+  whole_accumulator, no_constant_accumulator, idle_op_sel, no_source_op_sel, broadcast_scalar,
   wide_dpp, second_move_port, unsigned_offset,
   wide_index, reversed, repeated_constant, vector_source, once_short, 
 };

@@ -313,9 +313,12 @@ void ModifierReader::read(std::string_view word, Keyword keyword) {
     case Keyword::cleared_flag:
       set(id, keyword.kind == Keyword::flag ? 1 : 0);
       break;
-    case Keyword::modifier:
-      set(id, read_value(id));
+    case Keyword::modifier: {
+      const i64 value = read_value(id);
+      if (value != 0 || id != op_sel || !dialect_->has(instruction_->opcode, Quirk::idle_op_sel))
+        set(id, value);
       break;
+    }
     case Keyword::dpp_control:
       set(dpp_ctrl, read_dpp_control(word));
       break;

@@ -40,14 +40,6 @@ void fold_sign(const OperandSpec& spec, Operand& number) {
   number.flags &= ~sign_flags;
 }
 
-/// For an operation that sees a floating-point constant in both halves.
-std::optional<u32> repeated_constant_code(i64 value) {
-  const std::optional<u32> whole = constant_code(value, OperandType::f16x2);
-  if (whole && *whole < source_code::first_float) return whole;
-  const std::optional<u32> half = constant_code(value >> 16, OperandType::f16x2);
-  return half >= source_code::first_float && value >> 16 == (value & 0xffff) ? half : std::nullopt;
-}
-
 /// Whether the field has codes for this kind of operand at all.
 bool can_store(const OperandSpec& spec, const Operand& operand) {
   const bool vector_only = spec.coding == Coding::vector || spec.coding == Coding::second_result;
@@ -77,6 +69,13 @@ bool same_operand(const Operand& written, const Operand& read) {
 }
 
 }  // namespace
+
+std::optional<u32> repeated_constant_code(i64 value) {
+  const std::optional<u32> whole = constant_code(value, OperandType::f16x2);
+  if (whole && *whole < source_code::first_float) return whole;
+  const std::optional<u32> half = constant_code(value >> 16, OperandType::f16x2);
+  return half >= source_code::first_float && value >> 16 == (value & 0xffff) ? half : std::nullopt;
+}
 
 [[gnu::cold]] bool Fitter::refuse(const OperandSpec& spec, const char* message, i64 a) {
   return refuse({.message = message, .stage = stage_, .slot = spec.slot, .a = a});

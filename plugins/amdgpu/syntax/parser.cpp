@@ -301,10 +301,16 @@ void Parser::choose_form(u32 suffix_forms) {
     instruction.modifiers = written_modifiers;
     return false;
   };
-  if (!try_choices(*dialect_, instruction.opcode, instruction.paired, candidate_forms(suffix_forms),
-                   attempt_or_undo)) {
+  const auto try_forms = [&](u32 forms) {
+    return try_choices(*dialect_, instruction.opcode, instruction.paired, forms, attempt_or_undo);
+  };
+  if (!try_forms(candidate_forms(suffix_forms))) {
     if (fault_.message == nullptr) fault_.message = missing_form(suffix_forms);
-    throw SyntaxError(fault_.describe(*dialect_, mnemonic_, where), where);
+    // Only SDWA has both an unwritten vcc and a constant second source: `v_cndmask_b32 v3, 0, 1`.
+    // Nobody asked for it, so its faults are not told.
+    fault_.stage = Fault::final;
+    if (suffix_forms != 0 || !try_forms(bit_of(Form::sdwa)))
+      throw SyntaxError(fault_.describe(*dialect_, mnemonic_, where), where);
   }
   if (slots_only_ && suffix_forms != 0) instruction.form = static_cast<u8>(chosen);
   if (warning_.message != nullptr) {

@@ -111,14 +111,8 @@ class Printer {
         write_(layout_->format == Format::tensor ? "null" : "off");
         break;
       case OperandKind::constant:
-        if (operand.index >= source_code::first_float &&
-            dialect_->has(instruction_->opcode, Quirk::repeated_constant)) {
-          write_(Hex{static_cast<u64>(operand.value) * 0x10001});
-          return;
-        }
-        [[fallthrough]];
       case OperandKind::literal:
-        write_number(write_, operand, dialect_->for_number(spec), *layout_, options_->llvm_dialect);
+        print_number(spec, operand);
         break;
       case OperandKind::immediate:
         print_immediate(spec, operand.value);
@@ -130,6 +124,18 @@ class Printer {
         write_register(write_, *dialect_, operand);
         if (spec.has(OperandSpec::half) && operand.kind == OperandKind::vector)
           print_half_name(spec, operand);
+    }
+  }
+
+  void print_number(const OperandSpec& spec, const Operand& number) {
+    const auto bits = static_cast<u64>(number.value);
+    if (!dialect_->has(instruction_->opcode, Quirk::repeated_constant) ||
+        number.index < source_code::first_float) {
+      write_number(write_, number, dialect_->for_number(spec), *layout_, options_->llvm_dialect);
+    } else if (number.kind == OperandKind::constant) {
+      write_(Hex{bits << 16 | bits});
+    } else {
+      repeated_constant_code(number.value) ? write_("lit(", Hex{bits}, ')') : write_(Hex{bits});
     }
   }
 

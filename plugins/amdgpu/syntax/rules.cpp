@@ -73,6 +73,17 @@ Operand value_on_bus(const OperandSpec& spec, Operand operand) {
   return operand;
 }
 
+/// In `v_fmaak_f16` the same number may come with two upper halves; that of K is stored.
+void share_half_literal(std::span<const OperandSpec> specs, Instruction& instruction) {
+  const auto spec = std::ranges::find(specs, Coding::literal, &OperandSpec::coding);
+  if (spec == specs.end() || !has_16_bits(spec->type)) return;
+  Operand& first = instruction.src[0];
+  const Operand& k = operand_in(instruction, spec->slot);
+  if (first.kind == OperandKind::literal && k.kind == OperandKind::literal &&
+      static_cast<u16>(first.value) == static_cast<u16>(k.value))
+    first.value = k.value;
+}
+
 }  // namespace
 
 [[gnu::cold]] bool Fault::keep(const Fault& other) {
@@ -95,6 +106,7 @@ std::string Fault::describe(const Dialect& dialect, std::string_view mnemonic,
 }
 
 bool Fitter::one_literal() {
+  share_half_literal(halves()[0], *instruction_);
   bool wide = false;
   for (const Operand& source : instruction_->src)
     wide |= source.kind == OperandKind::literal && source.index == source_code::wide_literal;
@@ -205,18 +217,12 @@ bool Fitter::banks_differ() {
   return true;
 }
 
-bool Fitter::selects_hold() {
+bool Fitter::scalars_are_broadcast() {
   const Modifiers& modifiers = instruction_->modifiers;
-  const i32 low = modifiers.get(Modifier::op_sel);
-  const bool has_high = modifiers.has(Modifier::op_sel_hi);
-  const i32 high = has_high ? modifiers.get(Modifier::op_sel_hi) : 7;
-  if (has(Quirk::fixed_op_sel) && (low != 0 || high != 7)) {
-    return refuse(low != 0 ? Modifier::op_sel : Modifier::op_sel_hi,
-                  "{mnemonic} takes no {modifier} on {target}");
-  }
-
-  for (u32 at = 0; at < 3 && has(Quirk::broadcast_scalar); ++at) {
-    if (is_scalar_source(instruction_->src[at]) && ((low | high) >> at & 1) != 0) {
+  const i32 high = modifiers.has(Modifier::op_sel_hi) ? modifiers.get(Modifier::op_sel_hi) : 7;
+  const i32 second_registers = modifiers.get(Modifier::op_sel) | high;
+  for (u32 at = 0; at < 3; ++at) {
+    if (is_scalar_source(instruction_->src[at]) && (second_registers >> at & 1) != 0) {
       return refuse_together(first_source_slot + at,
                              "{target} reads only the first register of {operand}; set its "
                              "entries of op_sel and op_sel_hi to 0");
@@ -249,7 +255,7 @@ bool Fitter::quirks_hold() {
     return refuse_together(first_source_slot, "expected a vector register, not {operand}");
   if (has(Quirk::null_source) && !instruction.src[0].is_null())
     return refuse_together(first_source_slot, "{target} takes only null here");
-  return selects_hold();
+  return !has(Quirk::broadcast_scalar) || scalars_are_broadcast();
 }
 
 u32 likely_forms(u64 modifiers, bool extends_sign, bool paired) {

@@ -10,6 +10,9 @@ constexpr u64 bit_of(Modifier id) { return u64{1} << static_cast<u8>(id); }
 /// A `half` operand's bit in `op_sel`.
 constexpr u32 select_bit(const OperandSpec& spec) { return spec.is_result() ? 3 : spec.slot - 2; }
 
+/// For an operation that sees a floating-point constant in both halves.
+std::optional<u32> repeated_constant_code(i64 value);
+
 /// A way to encode an instruction. `second` is the layout of a pair's Y half.
 struct Choice {
   const Layout* first = nullptr;
@@ -19,7 +22,7 @@ struct Choice {
 /// A broken rule. Most forms that are tried fail, so it becomes text only when it is reported.
 struct Fault {
   /// How far the checks had got. Of several forms' faults, the user hears of the furthest.
-  enum Stage : u8 { none, form, modifiers, count, operands, together = operands + 24 };
+  enum Stage : u8 { none, form, modifiers, count, operands, together = operands + 24, final };
   static constexpr u8 nowhere = 0xff;
 
   /// May use {operand}, {modifier}, {mnemonic}, {target}, {a}, {b} and {words}.
@@ -89,7 +92,7 @@ class Fitter {
   bool one_register_file();
   bool banks_differ();
   bool quirks_hold();
-  bool selects_hold();
+  bool scalars_are_broadcast();
 
   const Dialect* dialect_;
   Choice choice_;

@@ -133,6 +133,10 @@ TEST(Syntax, OtherSpellingsGiveTheSameInstruction) {
       {"gfx942", "global_load_dword v0, v1, s[0:1] nt offset:8 sc0", "global_load_dword v0, v1, s[0:1] offset:8 sc0 nt"},
       {"gfx942", "tbuffer_load_format_x v0, off, s[0:3], nfmt:7, dfmt:4, 0",
        "tbuffer_load_format_x v0, off, s[0:3], 0 format:[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_FLOAT]"},
+      {"gfx942", "v_dot2_u32_u16 v0, v1, v2, v3 op_sel:[0,0,0]", "v_dot2_u32_u16 v0, v1, v2, v3"},
+      {"gfx1030", "v_fmaak_f16 v0, -100, v1, -100", "v_fmaak_f16 v0, lit32(0xffffff9c), v1, -100"},
+      {"gfx1030", "v_cndmask_b32 v3, 0, 1",
+       "v_cndmask_b32_sdwa v3, 0, 1, vcc_lo dst_sel:DWORD dst_unused:UNUSED_PRESERVE src0_sel:DWORD src1_sel:DWORD"},
       {"gfx1100", "v_add_f16 v0, v1, v2 op_sel:[1,0,1]", "v_add_f16_e64 v0.h, v1.h, v2.l op_sel:[1,0,1]"},
       {"gfx1201", "v_add_f16 v0.h, v1.l, v2", "v_add_f16_e32 v0.h, v1, v2"},
   });
