@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "rasm/core/wave.hpp"
 
@@ -20,37 +21,62 @@ constexpr auto lane_keys = [] {
   return keys;
 }();
 
+constexpr std::size_t pool_size = 8192;
+
+/// Inactive lanes count too, which costs no more than a miss.
 u64 hash_of(const MemoryAccess& access) {
-  u64 sum = mixed(mixed(access.lanes) + access.bytes);
-  for (std::size_t lane = 0; lane < access.addresses.size(); ++lane)
-    sum += access.addresses[lane] * lane_keys[lane];
-  return mixed(sum);
+  const u64* addresses = access.addresses.data();
+  const std::size_t count = access.addresses.size();
+  u64 sum = 0;
+#pragma clang loop vectorize(enable) interleave_count(2)
+  for (std::size_t lane = 0; lane < count; ++lane) sum += addresses[lane] * lane_keys[lane];
+  return sum + mixed(mixed(access.lanes) + access.bytes);
 }
 
 }  // namespace
 
+Footprints::Footprints(u32 lds_bytes) : masks_(lds_bytes / lds_line_bytes + 2) {}
+
 std::span<const LineMask> Footprints::of(const MemoryAccess& access) {
+  // Addresses that depend on data never come again. Look only now and then whether that has ended.
+  constexpr u32 hopeless = 4096;
+  if (++misses_ > hopeless && misses_ % hopeless > hopeless / 8) return measure(access);
   const u64 hash = hash_of(access);
-  Remembered& remembered = remembered_[hash & (remembered_.size() - 1)];
-  if (remembered.hash != hash) {
-    remembered.hash = hash;
-    measure(access, remembered.lines);
+  if (const auto found = remembered_.find(hash); found != remembered_.end()) {
+    misses_ = 0;
+    return found->second;
   }
-  return remembered.lines;
+  const std::span lines = measure(access);
+  used_ += lines.size();
+  return remembered_[hash] = lines;
 }
 
-void Footprints::measure(const MemoryAccess& access, std::vector<LineMask>& lines) {
-  lines.clear();
-  for (u64 lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
-    u64 at = access.addresses[std::countr_zero(lanes)];
-    const u64 end = std::min<u64>(at + access.bytes, masks_.size() * lds_line_bytes);
-    for (; at < end; at = align_up(at + 1, lds_line_bytes)) {
-      const u32 line = at / lds_line_bytes;
-      if (masks_[line] == 0) lines.push_back({line, 0});
-      masks_[line] |= low_bits<u64>(end - at) << at % lds_line_bytes;
-    }
+/// Into the free end of the pool.
+std::span<const LineMask> Footprints::measure(const MemoryAccess& access) {
+  if (used_ + masks_.size() >= pool_.size()) {
+    remembered_.clear();
+    pool_.resize(pool_size + masks_.size());
+    used_ = 0;
   }
-  for (LineMask& touched : lines) std::swap(touched.bytes, masks_[touched.line]);
+  LineMask* const lines = &pool_[used_];
+  u64* const masks = masks_.data();
+  std::size_t count = 0;
+  const auto touch = [&](u64 line, u64 bytes) {
+    lines[count].line = line;
+    count += masks[line] == 0 ? 1 : 0;
+    masks[line] |= bytes;
+  };
+  const u64 size = access.bytes;
+  const u64 pattern = low_bits<u64>(size);
+  for (u64 lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
+    const u64 first = access.addresses[std::countr_zero(lanes)];
+    touch(first / lds_line_bytes, pattern << first % lds_line_bytes);
+    for (u64 at = (first | (lds_line_bytes - 1)) + 1; at < first + size; at += lds_line_bytes)
+      touch(at / lds_line_bytes, low_bits<u64>(first + size - at));
+  }
+  for (LineMask& touched : std::span(lines, count))
+    touched.bytes = std::exchange(masks[touched.line], 0);
+  return {lines, count};
 }
 
 u32 lane_touching(const MemoryAccess& access, u64 address) {

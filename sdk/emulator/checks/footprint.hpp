@@ -1,6 +1,7 @@
 // The bytes of LDS that one access touches, as a mask for each 64-byte line.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <span>
 #include <vector>
 
@@ -18,20 +19,18 @@ struct LineMask {
 /// Tiled kernels use the same few address patterns again and again, so answers are remembered.
 class Footprints {
  public:
-  explicit Footprints(u32 lds_bytes) : masks_(divide_up(lds_bytes, lds_line_bytes)) {}
+  explicit Footprints(u32 lds_bytes);
 
   /// Valid until the next call.
   std::span<const LineMask> of(const MemoryAccess& access);
 
  private:
-  struct Remembered {
-    u64 hash = 0;
-    std::vector<LineMask> lines;
-  };
+  std::span<const LineMask> measure(const MemoryAccess& access);
 
-  void measure(const MemoryAccess& access, std::vector<LineMask>& lines);
-
-  std::vector<Remembered> remembered_{1024};
+  boost::unordered_flat_map<u64, std::span<const LineMask>> remembered_;
+  std::vector<LineMask> pool_;
+  std::size_t used_ = 0;
+  u32 misses_ = 0;          ///< In a row.
   std::vector<u64> masks_;  ///< All zero between calls.
 };
 

@@ -43,12 +43,14 @@ struct Record {
   auto origin() const { return std::tuple(site, wave, kind); }
 };
 
-struct Line {
-  u64 epoch = 0;
-  u64 touched = 0;  ///< The bytes of all the records, and of those that change memory.
-  u64 changed = 0;
+struct alignas(64) Line {
+  u32 epoch = 0;
   u32 tidy_at = 0;
+  std::array<u64, 3> bytes{};  ///< Of all the records of each `AccessKind`.
+  u64 latest_bytes = 0;        ///< Of the last records, if they differ only in their sites.
   std::vector<Record> records;
+
+  u64 of(AccessKind kind) const { return bytes[static_cast<u8>(kind)]; }
 };
 
 struct WaveState {
@@ -64,7 +66,7 @@ struct Relay {
 };
 
 struct Shadow {
-  u64 epoch = 0;
+  u32 epoch = 0;
   std::vector<Line> lines;
   std::array<WaveState, most_waves> waves;
   std::map<const Barrier*, Relay> relays;
@@ -120,7 +122,9 @@ class RaceDetector final : public Observer {
       Line& line = shadow.lines[index];
       if (line.epoch != shadow.epoch) clear(line, shadow.epoch);
       record.bytes = bytes;
-      if ((bytes & (is_load ? line.changed : line.touched)) != 0)
+      const u64 contested = line.of(AccessKind::store) | (is_load ? 0 : line.of(AccessKind::load)) |
+                            (only_adds_on ? 0 : line.of(AccessKind::atomic));
+      if ((bytes & contested) != 0) [[unlikely]]
         compare(wave, access, index, record, only_adds_on);
       add(line, record, wave);
     }
@@ -148,10 +152,11 @@ class RaceDetector final : public Observer {
     state.has_accessed = false;
   }
 
-  static void clear(Line& line, u64 epoch) {
+  static void clear(Line& line, u32 epoch) {
     line.records.clear();
     line.epoch = epoch;
-    line.touched = line.changed = line.tidy_at = 0;
+    line.bytes = {};
+    line.tidy_at = 0;
   }
 
   const AccessSite& site(u64 address) {
@@ -188,21 +193,23 @@ class RaceDetector final : public Observer {
   }
 
   void add(Line& line, const Record& record, const Wave& wave) {
-    line.touched |= record.bytes;
-    if (record.kind != AccessKind::load) line.changed |= record.bytes;
-    if (!line.records.empty()) {
-      Record& last = line.records.back();
-      if (last.origin() == record.origin() && last.time == record.time) {
-        last.bytes |= record.bytes;
-        return;
-      }
+    line.bytes[static_cast<u8>(record.kind)] |= record.bytes;
+    Record* last = line.records.empty() ? nullptr : &line.records.back();
+    const bool continues = last != nullptr && last->wave == record.wave &&
+                           last->time == record.time && last->kind == record.kind;
+    const u64 recorded = continues ? line.latest_bytes : 0;
+    line.latest_bytes = recorded | record.bytes;
+    if (line.latest_bytes == recorded) return;
+    if (continues && last->site == record.site) {
+      last->bytes |= record.bytes;
+      return;
     }
     line.records.push_back(record);
     if (line.records.size() > line.tidy_at + 64) tidy(line, *wave.workgroup);
   }
 
   /// Drops what every wave is ordered after, and keeps each site's latest access to each byte.
-  void tidy(Line& line, const Workgroup& workgroup) {
+  [[gnu::noinline]] void tidy(Line& line, const Workgroup& workgroup) {
     const Shadow& shadow = shadows_[workgroup.slot];
     std::vector<Record>& records = line.records;
     std::ranges::sort(records, {}, [](const Record& r) { return std::pair(r.origin(), ~r.time); });
@@ -217,10 +224,11 @@ class RaceDetector final : public Observer {
              });
     });
     line.tidy_at = 2 * records.size();
+    line.latest_bytes = 0;
   }
 
-  void compare(const Wave& wave, const MemoryAccess& access, u32 index, const Record& now,
-               bool only_adds_on) {
+  [[gnu::noinline]] void compare(const Wave& wave, const MemoryAccess& access, u32 index,
+                                 const Record& now, bool only_adds_on) {
     Shadow& shadow = shadows_[wave.workgroup->slot];
     Clock& clock = shadow.waves[wave.index].clock;
     std::vector<Conflict> conflicts;
@@ -273,6 +281,11 @@ class RaceDetector final : public Observer {
 
   /// Waves that all store one value to one place get that value in any order.
   void settle_store() {
+    if (!pending_.empty()) [[unlikely]]
+      judge_stores();
+  }
+
+  [[gnu::noinline]] void judge_stores() {
     for (const PendingStore& store : pending_) {
       const auto after = line_contents(*store.wave, store.line);
       u64 same = store.bytes;
