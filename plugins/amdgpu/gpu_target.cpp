@@ -68,8 +68,6 @@ const Lowering& GpuTarget::lowering() const {
   return facets_->lowering.get([&] { return make_lowering(); });
 }
 
-std::unique_ptr<Lowering> GpuTarget::make_lowering() const { throw Error("there is no lowering"); }
-
 std::span<const MatrixInstruction> GpuTarget::matrix_instructions() const {
   return facets_->matrices.get([&] {
     return std::make_unique<std::vector<MatrixInstruction>>(

@@ -11,6 +11,7 @@ class FamilyTarget final : public amdgpu::GpuTarget {
 
   void add_operations(amdgpu::OperationSet& operations) const override;
   const amdgpu::BufferLayout& buffer_layout() const override;
+  std::unique_ptr<Lowering> make_lowering() const override;
 };
 
 }  // namespace rasm::gfx1250

@@ -9,6 +9,7 @@
 #include "code_object/container.hpp"
 #include "limits.hpp"
 #include "metadata_block.hpp"
+#include "portable/portable.hpp"
 #include "scanning.hpp"
 #include "streamer.hpp"
 
@@ -60,7 +61,7 @@ TargetParser::TargetParser(llvm::MCAsmParser& parser, Streamer* object, const Mc
       expressions_(parser, *amdgpu_, sources),
       emitter_(parser, object, sources, expressions_, target, options),
       statements_(parser, *amdgpu_, sources, expressions_, emitter_, target),
-      extension_(std::make_unique<Extension>()) {
+      extension_(make_portable_assembly(*this)) {
   if (!is_supported_version(options.code_object_version))
     throw rasm::Error(bad_version(options.code_object_version));
   statements_.set_extension(*extension_);

@@ -22,7 +22,7 @@ enum class Operation : u8 {
   shift_left, shift_right,  ///< Also of 64 bits. The distance wraps at the width.
   extract_bits,             ///< A value, its first bit and a width below 32; the two are numbers.
   select,                   ///< A condition and two values of any type.
-  convert,                  ///< Between `f32` or `f64` and the other, an integer, or `f16`.
+  convert,                  ///< Between `f32` or `f64` and the other, an integer, or a narrower float.
   first_lane,               ///< A scalar from the first active lane.
   narrow_lanes,             ///< Gives EXEC, then clears its bits that a mask does not have.
   equal, not_equal, less, less_equal, greater, greater_equal,  ///< Scalar ones of 32 bits only.
@@ -90,9 +90,8 @@ class Lowering {
                               KernelDescriptor& descriptor) const = 0;
   virtual void exit(Emitter& out) const = 0;
 
-  /// These two give resolved instructions. `dwords` counts from the end of the branch.
+  /// Gives a resolved instruction.
   virtual Instruction switch_banks(Banks from, Banks to) const = 0;
-  virtual Instruction jump_by(i32 dwords) const = 0;
 
   /// For a workgroup of this many work-items. Where accumulators share the vector file, the limit
   /// for vector registers is that of both together.
