@@ -7,7 +7,6 @@
 #include "assembly_options.hpp"
 #include "rasm/assembler/load.hpp"
 #include "rasm/code_object/bundle.hpp"
-#include "run_options.hpp"
 
 namespace rasm::cli {
 namespace {
@@ -83,14 +82,16 @@ in assembly, code objects and offload bundles. Nothing is run.)");
   options.flag("strong-waits", checking.strong_waits, "list waits that are stronger than needed");
   options.flag("strict", checking.strict, "ask for the precautions that compilers take too");
   options.value("lds", "BYTES", lds, "the dynamic LDS that launches add");
-  WaiverFlags waivers(options);
+  Arguments waivers;
+  options.values("allow", "CHECK@PLACE", waivers, "waive a check at a line, or a symbol+offset");
   const AssemblyOptions assembly(options);
   if (!options.parse(arguments)) return 0;
   if (format != "text" && format != "sarif") throw UsageError("--format takes text or sarif");
   if (fixing && (files.size() > 1 || format != "text"))
     throw UsageError("--fix takes one file, and reports as text");
   if (!lds.empty()) checking.dynamic_lds = parse_count("--lds", lds);
-  checking.waivers = waivers.get();
+  for (const std::string& waiver : waivers)
+    as_usage("--allow", [&] { checking.waivers.add(waiver); });
   loading.kernel = checking.kernel;
   loading.assembler = assembly.get();
 

@@ -19,6 +19,13 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Makes an `Error` of `read` a `UsageError` that names the option.
+auto as_usage(std::string_view option, const auto& read) try {
+  return read();
+} catch (const Error& error) {
+  throw UsageError(std::string(option) + ": " + error.what());
+}
+
 /// A subcommand's options, over Boost.Program_options. A name is "long" or "long,s".
 class Options {
  public:

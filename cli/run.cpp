@@ -100,7 +100,8 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   if (!options.parse(arguments)) return 0;
   if (device != "cpu") throw UsageError("--device takes only cpu");
   Launch launch = shape.launch();
-  RunOptions run_options = flags.run_options();
+  Watch watch = flags.watch();
+  RunOptions run_options = watch.options();
 
   DeviceMemory memory;
   const Module module(memory, load(files.front(), {.arch = arch, .kernel = kernel_name}),
@@ -114,7 +115,7 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
     return rasm::run(module, kernel, launch, run_options);
   }();
   report(findings);
-  flags.write_reports();
+  watch.write_reports();
   if (!findings.empty()) return 1;
   buffers.save();
   return 0;
