@@ -41,7 +41,8 @@ class Extension {
  public:
   virtual ~Extension() = default;
 
-  /// Is offered every directive but the conditions, `.set` and, unless it is capturing, data. False if it is not one of its own.
+  /// Is offered every directive but the conditions, `.set` and, unless it is capturing, data. False
+  /// if it is not one of its own.
   virtual bool directive(std::string_view /*name*/, std::string_view& /*text*/) { return false; }
 
   /// While it is true, labels and instructions come here and not to the object file.

@@ -104,9 +104,15 @@ class Reader {
       const u64 alignment = std::max<u64>(section.sh_addralign, 1);
       if (!std::has_single_bit(alignment)) damaged("a section's alignment is not a power of two");
       if (section.sh_size > ~section.sh_addr) damaged("a section's size is impossible");
-      file_.sections.push_back({string_at(names, section.sh_name), section.sh_type,
-                                section.sh_flags, section.sh_addr, section.sh_size, alignment,
-                                section.sh_entsize, contents(section), {}});
+      file_.sections.push_back({string_at(names, section.sh_name),
+                                section.sh_type,
+                                section.sh_flags,
+                                section.sh_addr,
+                                section.sh_size,
+                                alignment,
+                                section.sh_entsize,
+                                contents(section),
+                                {}});
     }
   }
 

@@ -1,5 +1,7 @@
 // `rasm as` and `rasm dis` beside llvm-mc and llvm-objdump, as whole programs on one thread. The
 // time shown is rasm's processor time; `speedup` and `memory_ratio` compare it with LLVM's.
+#include "rasm/assembler/assembler.hpp"
+
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 #include <malloc.h>
@@ -7,7 +9,6 @@
 #include <fstream>
 #include <random>
 
-#include "rasm/assembler/assembler.hpp"
 #include "rasm/code_object/writer.hpp"
 #include "support/support.hpp"
 
@@ -117,8 +118,8 @@ void as(benchmark::State& state, Style style) {
   const std::string source = folder.write(
       "in.s", state.range() == 1 ? "s_endpgm\n" : SourceWriter(style).write(state.range()));
   compare(state, as_command(source, folder / "out"),
-          {llvm_tool("llvm-mc"), "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx950", "-filetype=obj", source,
-           "-o", folder / "out"});
+          {llvm_tool("llvm-mc"), "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx950", "-filetype=obj",
+           source, "-o", folder / "out"});
 }
 
 void dis(benchmark::State& state) {
@@ -148,7 +149,10 @@ void whole_programs(benchmark::internal::Benchmark* benchmark) {
 }
 
 BENCHMARK_CAPTURE(as, one_line, Style::plain)
-    ->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(20)->Arg(1);
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond)
+    ->Iterations(20)
+    ->Arg(1);
 BENCHMARK_CAPTURE(as, plain, Style::plain)->Apply(whole_programs);
 BENCHMARK_CAPTURE(as, symbolic, Style::symbolic)->Apply(whole_programs);
 BENCHMARK_CAPTURE(as, macros, Style::macros)->Apply(whole_programs);

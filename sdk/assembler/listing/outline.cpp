@@ -177,7 +177,8 @@ void Outline::scan_code(u32 index, CodeScanner& scanner) {
     if (run.kind == Run::code) scanner.scan(file_.sections[index].bytes, run.begin, run.end, found);
   for (const u64 destination : found.branches) anchor({index, destination});
   if (file_.relocatable) return;
-  for (const Displacement& displacement : found.displacements) add_displacement(index, displacement);
+  for (const Displacement& displacement : found.displacements)
+    add_displacement(index, displacement);
 }
 
 void Outline::add_relocation(Place field, const elf::Relocation& relocation) {

@@ -221,7 +221,8 @@ class SectionWriter {
                     (!instruction.unchecked && instruction.flipped_bits == std::array<u32, 4>{}));
     std::optional<std::string> label;
     if (spellable) {
-      const std::optional<i64> distance = words.size() == 1 ? codec.branch_distance(instruction) : std::nullopt;
+      const std::optional<i64> distance =
+          words.size() == 1 ? codec.branch_distance(instruction) : std::nullopt;
       label = take_operand_reference(at, end, distance.has_value(), instruction);
       if (distance && !label) label = outline_.name_of({index_, end + *distance});
     }

@@ -46,7 +46,8 @@ TEST(Assembler, ReadsTheDirectiveLanguageAsLlvmDoes) {
            "a: s_add_u32 s0, s0, b - a\ns_add_i32 s0, b, 4\ns_mov_b32 s0, (b - a) >> 2\nb:\n"
            "v_mov_b32 v0, x@abs32@lo\ns_add_u32 s0, s0, x@gotpcrel32@lo+4\n.globl y\ns_mov_b32 s0, "
            "y\n",
-".set a, 2\n.byte 1, 0xff, 0 - a ; c\n.short a * 3\n.quad 0xffffffffffffffff, 1\n.long 1, b\nb:\n",
+           ".set a, 2\n.byte 1, 0xff, 0 - a ; c\n.short a * 3\n.quad 0xffffffffffffffff, 1\n.long "
+           "1, b\nb:\n",
            "s_nop 0\n.p2align 5\ns_endpgm\n.section .text.f, \"ax\"\n.globl f\nf: s_branch "
            "f\n.end\nx\n",
        }) {
