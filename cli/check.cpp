@@ -7,6 +7,7 @@
 #include "assembly_options.hpp"
 #include "rasm/assembler/load.hpp"
 #include "rasm/code_object/bundle.hpp"
+#include "run_options.hpp"
 
 namespace rasm::cli {
 namespace {
