@@ -76,6 +76,10 @@ const Allocation* AddressMap::nearest(u64 address) const {
   return best;
 }
 
+DeviceMemory::DeviceMemory(u32 device, u32 devices)
+    : range_((last_address - first_address) / std::bit_ceil(devices)),
+      first_(first_address + device * range_) {}
+
 const Allocation& DeviceMemory::allocate(u64 size, std::string name, bool writable) {
   if (size > largest_allocation)
     throw Error(fmt::format("{} has {} bytes, past the limit of 1 TiB for a buffer", name, size));
@@ -99,6 +103,11 @@ const Allocation& DeviceMemory::adopt(std::span<std::byte> host, std::string nam
       Allocation{address, host.size(), host.data(), writable, std::move(name)}));
 }
 
+void DeviceMemory::share(const DeviceMemory& owner, u64 address) {
+  const std::scoped_lock lock(mutex_, owner.mutex_);
+  insert(owner.allocations_.at(address));
+}
+
 void DeviceMemory::release(u64 address) {
   const std::scoped_lock lock(mutex_);
   allocations_.erase(address);
@@ -119,14 +128,13 @@ std::shared_ptr<const AddressMap> DeviceMemory::snapshot() const {
 /// Goes round the range, so that a released address is the last to be used again. The guard
 /// shrinks as allocations grow many, so that they never fill the range.
 u64 DeviceMemory::reserve(u64 size) {
-  const u64 gap =
-      std::min(guard, (last_address - first_address) / 8 / std::bit_ceil(allocations_.size()));
-  for (const u64 start : {std::max(cursor_, first_address), first_address}) {
+  const u64 gap = std::min(guard, range_ / 8 / std::bit_ceil(allocations_.size()));
+  for (const u64 start : {std::max(cursor_, first_), first_}) {
     u64 address = align_up(start + gap, gap);
     auto next = allocations_.lower_bound(start);
     for (; next != allocations_.end() && next->first < address + size + gap; ++next)
       address = std::max(address, align_up(next->first + next->second->size + gap, gap));
-    if (address + size <= last_address) {
+    if (address + size <= first_ + range_) {
       cursor_ = address + std::max<u64>(size, 1);
       return address;
     }

@@ -27,12 +27,19 @@ class AddressMap {
 /// Safe to share between threads.
 class DeviceMemory {
  public:
+  DeviceMemory() : DeviceMemory(0, 1) {}
+  /// For one of several devices, whose allocations never have the same addresses.
+  DeviceMemory(u32 device, u32 devices);
+
   /// Zero-filled. Addresses are repeatable, and the first 1,024 so far apart that no 32-bit offset
   /// leads from one allocation into another. Throws `Error` when the host has no room.
   const Allocation& allocate(u64 size, std::string name, bool writable = true);
 
   /// Lets kernels use host memory at its own address. The caller keeps it alive.
   const Allocation& adopt(std::span<std::byte> host, std::string name, bool writable = true);
+
+  /// Lets kernels use another device's allocation, until it is released here too.
+  void share(const DeviceMemory& owner, u64 address);
 
   /// Takes an allocation's first address. Launches that are under way keep what they can see.
   void release(u64 address);
@@ -46,6 +53,8 @@ class DeviceMemory {
   mutable std::mutex mutex_;
   std::map<u64, std::shared_ptr<const Allocation>> allocations_;
   mutable std::shared_ptr<const AddressMap> snapshot_;
+  u64 range_;  ///< Its own addresses are this many from `first_`.
+  u64 first_;
   u64 cursor_ = 0;
 };
 
