@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rasm/core/cache_model.hpp"
 #include "rasm/core/observer.hpp"
 #include "worker.hpp"
 
@@ -126,9 +127,9 @@ Run::Watchers Run::make_watchers() {
   Watchers watchers;
   for (const auto list : {options_->checks.instruments(), std::span(options_->instruments)}) {
     for (const std::shared_ptr<Instrument>& instrument : list) {
-      if (auto observer = instrument->observe(*this))
-        watchers.observers.push_back(std::move(observer));
-      if (CacheModel* cache = instrument->cache(*this)) watchers.cache = cache;
+      std::unique_ptr<Observer> observer = instrument->observe(*this);
+      if (auto* cache = dynamic_cast<CacheModel*>(observer.get())) watchers.cache = cache;
+      if (observer) watchers.observers.push_back(std::move(observer));
     }
   }
   return watchers;
@@ -182,11 +183,13 @@ bool Run::carry_on(Clock::time_point now) {
   return !stopped_.load(std::memory_order_relaxed);
 }
 
-void Run::fail(u64 cluster, KernelFault::Cause cause, std::vector<Diagnostic> diagnostics) {
+void Run::fail(u64 cluster, KernelFault::Cause cause, std::vector<Diagnostic> diagnostics,
+               u64 address) {
   const std::scoped_lock lock(mutex_);
   stopped_ = true;
   if (faulting_cluster_ && *faulting_cluster_ < cluster) return;
   faulting_cluster_ = cluster;
+  faulting_address_ = address;
   cause_ = cause;
   fault_ = std::move(diagnostics);
 }
@@ -222,6 +225,7 @@ void Run::throw_fault() {
     }
   }
   std::vector<Diagnostic> diagnostics = take_findings();
+  announce(faulting_address_, fault_.front());
   std::ranges::move(fault_, std::back_inserter(diagnostics));
   throw KernelFault(*cause_, std::move(diagnostics));
 }
@@ -229,8 +233,15 @@ void Run::throw_fault() {
 std::vector<Diagnostic> Run::take_findings() {
   std::vector<Diagnostic> findings;
   findings.reserve(findings_.size());
-  for (auto& [place, finding] : findings_) findings.push_back(std::move(finding));
+  for (auto& [place, finding] : findings_) {
+    announce(place.first, finding);
+    findings.push_back(std::move(finding));
+  }
   return findings;
+}
+
+void Run::announce(u64 address, const Diagnostic& finding) const {
+  for (const auto& instrument : options_->instruments) instrument->found(*this, address, finding);
 }
 
 }  // namespace rasm::emulator

@@ -81,7 +81,8 @@ class Run final : public RunContext {
   bool carry_on(Clock::time_point now);
 
   /// Stops the run. Of several faults, that of the earliest cluster is kept.
-  void fail(u64 cluster, KernelFault::Cause cause, std::vector<Diagnostic> diagnostics);
+  void fail(u64 cluster, KernelFault::Cause cause, std::vector<Diagnostic> diagnostics,
+            u64 address = 0);
   /// Stops the run for a reason that concerns every wave.
   void halt(KernelFault::Cause cause, const std::string& message);
   void note_waves(std::span<const Workgroup> workgroups);
@@ -90,6 +91,7 @@ class Run final : public RunContext {
   void work();
   [[noreturn]] void throw_fault();
   std::vector<Diagnostic> take_findings();
+  void announce(u64 address, const Diagnostic& finding) const;
 
   const Module* module_;
   const Kernel* kernel_;
@@ -120,6 +122,7 @@ class Run final : public RunContext {
   std::map<std::pair<u64, std::string>, Diagnostic> findings_;
   std::optional<KernelFault::Cause> cause_;
   std::optional<u64> faulting_cluster_;
+  u64 faulting_address_ = 0;
   std::vector<Diagnostic> fault_;
   std::map<u64, Crowd> crowds_;
   std::exception_ptr defect_;

@@ -145,9 +145,10 @@ class Worker final : Dispatcher {
   }
 
   void fail(const Cluster& cluster, Cause cause, std::string message, u32 lane) {
-    Diagnostic diagnostic = run_->at(cluster.running().current->address, std::move(message));
+    const u64 place = cluster.running().current->address;
+    Diagnostic diagnostic = run_->at(place, std::move(message));
     diagnostic.notes.push_back(whereabouts(cluster.running(), lane));
-    run_->fail(cluster.index(), cause, {std::move(diagnostic)});
+    run_->fail(cluster.index(), cause, {std::move(diagnostic)}, place);
   }
 
   std::string describe(const Wave& wave, const MemoryFault& fault) const {

@@ -11,7 +11,6 @@
 namespace rasm {
 
 class AddressMap;
-class CacheModel;
 class Module;
 class Observer;
 struct Allocation;
@@ -49,9 +48,12 @@ class Instrument {
   virtual ~Instrument() = default;
 
   /// Called on each thread of a launch, one call at a time. Null if there is nothing to watch.
+  /// If the observer is also a `CacheModel`, the thread's global accesses go through it.
   virtual std::unique_ptr<Observer> observe(RunContext& context) = 0;
-  /// The caches that this thread's global accesses are to go through, if it models any.
-  virtual CacheModel* cache(RunContext& /*context*/) { return nullptr; }
+  /// Called after a launch for each of its findings and faults, with the device address of the
+  /// instruction, or 0 if there is none.
+  virtual void found(const RunContext& /*context*/, u64 /*address*/,
+                     const Diagnostic& /*finding*/) {}
 };
 
 class Checks {
