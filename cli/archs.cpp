@@ -7,7 +7,7 @@ namespace rasm::cli {
 
 int archs(const Arguments& arguments) {
   Options options("rasm archs\n\nLists each processor with its plugin, generation and wave sizes.");
-  if (!options.parse(arguments)) return 0;
+  options.parse(arguments);
 
   const Registry& registry = Registry::standard();
   for (const Processor* processor : registry.processors()) {

@@ -60,7 +60,7 @@ std::vector<Job> plan_jobs(const Arguments& inputs, const std::string& given, Ou
   return jobs;
 }
 
-std::optional<Request> read_request(const Arguments& arguments) {
+Request read_request(const Arguments& arguments) {
   Request request;
   Arguments inputs;
   std::string output;
@@ -90,7 +90,7 @@ std::optional<Request> read_request(const Arguments& arguments) {
   options.flag("no-warn", request.no_warnings, "show no warnings");
   options.value("threads,j", "N", threads, "files to assemble at once; by default one a core");
   options.files(inputs, 0, ~0U);
-  if (!options.parse(translate_toolchain_flags(arguments))) return std::nullopt;
+  options.parse(translate_toolchain_flags(arguments));
 
   request.archs = split_lists(request.archs);
   // llvm-mc reads standard input when it is given no file.
@@ -179,19 +179,18 @@ class CrashNet {
 }  // namespace
 
 int as(const Arguments& arguments) {
-  const std::optional<Request> request = read_request(arguments);
-  if (!request) return 0;
-  for (const std::string& arch : request->archs) find_target(arch, request->options.features);
+  const Request request = read_request(arguments);
+  for (const std::string& arch : request.archs) find_target(arch, request.options.features);
 
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   std::mutex reporting;
   const auto work = [&] {
     const CrashNet net;
-    for (std::size_t at = next++; at < request->jobs.size(); at = next++) {
+    for (std::size_t at = next++; at < request.jobs.size(); at = next++) {
       std::vector<Diagnostic> diagnostics;
       try {
-        if (!run_job(request->jobs[at], *request, diagnostics)) failed = true;
+        if (!run_job(request.jobs[at], request, diagnostics)) failed = true;
       } catch (const std::exception& error) {
         const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
         diagnostics.push_back({.message = memory ? "out of memory" : error.what()});
@@ -202,9 +201,9 @@ int as(const Arguments& arguments) {
     }
   };
   const std::size_t threads =
-      request->threads != 0 ? request->threads : std::thread::hardware_concurrency();
+      request.threads != 0 ? request.threads : std::thread::hardware_concurrency();
   std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min(threads, request->jobs.size())) helpers.emplace_back(work);
+  while (helpers.size() + 1 < std::min(threads, request.jobs.size())) helpers.emplace_back(work);
   work();
   helpers.clear();
   return failed ? 1 : 0;

@@ -86,7 +86,7 @@ in assembly, code objects and offload bundles. Nothing is run.)");
   Arguments waivers;
   options.values("allow", "CHECK@PLACE", waivers, "waive a check at a line, or a symbol+offset");
   const AssemblyOptions assembly(options);
-  if (!options.parse(arguments)) return 0;
+  options.parse(arguments);
   if (format != "text" && format != "sarif") throw UsageError("--format takes text or sarif");
   if (fixing && (files.size() > 1 || format != "text"))
     throw UsageError("--fix takes one file, and reports as text");

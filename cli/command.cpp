@@ -23,6 +23,23 @@ struct Options::State {
     if (files != nullptr) *files = given;
   }
 
+  Help help() const {
+    Help help;
+    help.usage = usage;
+    for (const auto& option : named.options()) {
+      const std::string shortest =
+          option->canonical_display_name(po::command_line_style::allow_dash_for_short);
+      help.options.push_back({.name = option->long_name(),
+                              .letter = shortest.starts_with('-') ? shortest.substr(1) : "",
+                              .placeholder = option->format_parameter(),
+                              .about = option->description()});
+    }
+    std::ostringstream table;
+    table << named;
+    help.text = fmt::format("usage: {}\n\n{}", usage, table.str());
+    return help;
+  }
+
   std::string suggestion(const std::string& unknown) const {
     std::vector<std::string> names;
     for (const auto& option : named.options()) names.push_back("--" + option->long_name());
@@ -57,7 +74,7 @@ void Options::files(Arguments& values, u32 fewest, u32 most) {
   state_->most_files = most;
 }
 
-bool Options::parse(const Arguments& arguments, bool single_dash) try {
+void Options::parse(const Arguments& arguments, bool single_dash) try {
   namespace style = po::command_line_style;
   const int styles =
       (style::unix_style & ~style::allow_guessing) | (single_dash ? style::allow_long_disguise : 0);
@@ -65,19 +82,20 @@ bool Options::parse(const Arguments& arguments, bool single_dash) try {
       po::command_line_parser(arguments).options(state_->named).style(styles).run();
   po::variables_map values;
   po::store(parsed, values);
-  if (values.contains("help")) {
-    std::ostringstream text;
-    text << state_->named;
-    fmt::print("usage: {}\n\n{}", state_->usage, text.str());
-    return false;
-  }
+  if (values.contains("help")) throw state_->help();
   po::notify(values);
   state_->take_files(po::collect_unrecognized(parsed.options, po::include_positional));
-  return true;
 } catch (const po::unknown_option& error) {
   throw UsageError(error.what() + state_->suggestion(error.get_option_name()));
 } catch (const po::error& error) {
   throw UsageError(error.what());
+}
+
+Help Command::help() const try {
+  run({"--help"});
+  throw std::logic_error(fmt::format("'rasm {}' has no help", name));
+} catch (const Help& help) {
+  return help;
 }
 
 void report(std::span<const Diagnostic> diagnostics) {

@@ -19,6 +19,30 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What a command says of itself: the source of `--help`, the manual page and the completions.
+struct Help : std::exception {
+  struct Option {
+    std::string name;
+    std::string letter;       ///< Empty if it has no short form.
+    std::string placeholder;  ///< Empty for a flag.
+    std::string about;
+  };
+
+  std::string usage;  ///< The synopsis, then paragraphs with empty lines between.
+  std::vector<Option> options;
+  std::string text;  ///< Both, laid out for a terminal.
+};
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&);
+  std::string_view about;
+
+  Help help() const;
+};
+
+std::span<const Command> all_commands();
+
 /// Makes an `Error` of `read` a `UsageError` that names the option.
 auto as_usage(std::string_view option, const auto& read) try {
   return read();
@@ -40,8 +64,8 @@ class Options {
   /// What is not an option: between `fewest` and `most` file names.
   void files(Arguments& values, u32 fewest, u32 most);
 
-  /// False if it printed the help instead. `single_dash` also takes `-long`, as LLVM's tools do.
-  bool parse(const Arguments& arguments, bool single_dash = false);
+  /// Throws `Help` for `--help`. `single_dash` also takes `-long`, as LLVM's tools do.
+  void parse(const Arguments& arguments, bool single_dash = false);
 
  private:
   struct State;
@@ -55,6 +79,8 @@ int as(const Arguments& arguments);
 int dis(const Arguments& arguments);
 int archs(const Arguments& arguments);
 int check(const Arguments& arguments);
+int completions(const Arguments& arguments);
+int manual(const Arguments& arguments);
 int run(const Arguments& arguments);
 
 }  // namespace rasm::cli

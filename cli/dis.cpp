@@ -20,7 +20,7 @@ int dis(const Arguments& arguments) {
   options.flag("raw", listing.raw, "take FILE as machine code, whatever it looks like");
   const AssemblyOptions assembly(options);
   options.files(inputs, 1, 1);
-  if (!options.parse(arguments)) return 0;
+  options.parse(arguments);
   listing.source.assembler = assembly.get();
   listing.source.assembler.file_name = inputs.front() == "-" ? "<stdin>" : inputs.front();
 

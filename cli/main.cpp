@@ -9,24 +9,20 @@
 namespace rasm::cli {
 namespace {
 
-struct Command {
-  std::string_view name;
-  int (*run)(const Arguments&);
-  std::string_view about;
-};
-
 constexpr std::array commands{
     Command{"run", &run, "run a kernel on the emulator"},
     Command{"as", &as, "assemble text into a code object"},
     Command{"dis", &dis, "write a code object as text that assembles again"},
     Command{"check", &check, "find missing waits and no-ops, without running"},
     Command{"archs", &archs, "list the processors"},
+    Command{"completions", &completions, "write a shell's completion script"},
+    Command{"manual", &manual, "write the manual page"},
 };
 
 void print_usage(std::FILE* stream) {
   fmt::print(stream, "usage: rasm COMMAND [OPTION]...\n\n");
   for (const Command& command : commands)
-    fmt::print(stream, "  {:8}{}\n", command.name, command.about);
+    fmt::print(stream, "  {:13}{}\n", command.name, command.about);
   fmt::print(stream, "\n'rasm COMMAND --help' lists a command's options.\n");
 }
 
@@ -54,7 +50,12 @@ int dispatch(const Arguments& arguments) {
   }
   const Command& command = find_command(first);
   report(Registry::standard().problems());
-  const int status = command.run({arguments.begin() + 1, arguments.end()});
+  int status = 0;
+  try {
+    status = command.run({arguments.begin() + 1, arguments.end()});
+  } catch (const Help& help) {
+    fmt::print("{}", help.text);
+  }
   if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
   return status;
 }
@@ -65,6 +66,9 @@ int fail(int status, const char* message) {
 }
 
 }  // namespace
+
+std::span<const Command> all_commands() { return commands; }
+
 }  // namespace rasm::cli
 
 int main(int argc, char** argv) try {

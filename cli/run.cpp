@@ -97,7 +97,7 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   options.values("arg", "SPEC", specs, "once for each of the kernel's arguments");
   options.value("device", "cpu", device, "where to run it");
   RunFlags flags(options);
-  if (!options.parse(arguments)) return 0;
+  options.parse(arguments);
   if (device != "cpu") throw UsageError("--device takes only cpu");
   Launch launch = shape.launch();
   Watch watch = flags.watch();

@@ -14,14 +14,17 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wno-missing-designated-field-initializers -Werror
   # libstdc++ 12 uses a function that it deprecates inside std::stable_sort.
   -Wno-deprecated-declarations
-  -ffunction-sections -fdata-sections -fno-semantic-interposition
-  # A fused multiply-add that the GPU instruction does not have would change results.
-  -ffp-contract=off -fno-math-errno)
+  -ffunction-sections -fdata-sections -fno-semantic-interposition)
+
+# For any code that has lane functions, so third parties' plugins get these too. A fused
+# multiply-add that the GPU instruction does not have would change results.
+set(RASM_LANE_OPTIONS -ffp-contract=off -fno-math-errno)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_compile_options(-march=${RASM_HOST_CPU} -mprefer-vector-width=512)
+  list(APPEND RASM_LANE_OPTIONS -march=${RASM_HOST_CPU} -mprefer-vector-width=512)
 else()
-  add_compile_options(-mcpu=${RASM_HOST_CPU})
+  list(APPEND RASM_LANE_OPTIONS -mcpu=${RASM_HOST_CPU})
 endif()
+add_compile_options(${RASM_LANE_OPTIONS})
 add_link_options(-fuse-ld=lld LINKER:--gc-sections,--as-needed,-Bsymbolic-functions,-z,pack-relative-relocs)
 
 # Every .cpp file at or below the current folder, tests aside.

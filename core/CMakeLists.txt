@@ -3,7 +3,9 @@ add_library(rasm-core SHARED ${sources})
 add_library(rasm::core ALIAS rasm-core)
 target_compile_features(rasm-core PUBLIC cxx_std_20)
 target_include_directories(rasm-core PUBLIC include)
-target_link_libraries(rasm-core PUBLIC fmt::fmt PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_link_libraries(rasm-core
+  PUBLIC $<BUILD_INTERFACE:fmt::fmt> PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+rasm_install(rasm-core AS core)
 
 list(JOIN RASM_SHIPPED_PLUGINS : shipped)
 set_source_files_properties(src/registry.cpp PROPERTIES

@@ -1,4 +1,5 @@
 rasm_sources(sources)
+list(FILTER sources EXCLUDE REGEX ^plugin_kit/)
 add_library(rasm-sdk SHARED ${sources})
 add_library(rasm::rasm ALIAS rasm-sdk)
 set_target_properties(rasm-sdk PROPERTIES OUTPUT_NAME rasm)
@@ -9,5 +10,8 @@ target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::header
                       nlohmann_json::nlohmann_json Threads::Threads)
 target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+rasm_install(rasm-sdk AS rasm)
+
+add_subdirectory(plugin_kit)
 
 rasm_add_tests_below("")

@@ -6,5 +6,7 @@ target_link_libraries(rasm-table-compiler PUBLIC rasm::core tomlplusplus::tomlpl
 
 add_executable(rasm-tables main.cpp)
 target_link_libraries(rasm-tables PRIVATE rasm-table-compiler Boost::program_options)
+add_executable(rasm::tables ALIAS rasm-tables)
+rasm_install(rasm-tables AS tables)
 
 rasm_add_tests(table_compiler_tests tests rasm-table-compiler)

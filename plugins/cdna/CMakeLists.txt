@@ -1,2 +1,2 @@
-rasm_sources(sources)
-rasm_add_plugin(cdna GENERATIONS cdna1 cdna2 cdna3 cdna4 SOURCES ${sources})
+rasm_add_family(cdna)
+rasm_add_plugin(cdna FAMILY cdna GENERATIONS cdna1 cdna2 cdna3 cdna4 SOURCES plugin.cpp)

@@ -1,5 +1,5 @@
 #include "rasm/amdgpu/buffer_descriptor.hpp"
-#include "target.hpp"
+#include "rasm/cdna/target.hpp"
 
 namespace rasm::cdna {
 

@@ -1,7 +1,7 @@
 // What CDNA adds to the shared lowering: its transposing LDS reads.
 
 #include "rasm/amdgpu/gpu_lowering.hpp"
-#include "target.hpp"
+#include "rasm/cdna/target.hpp"
 
 namespace rasm::cdna {
 namespace {

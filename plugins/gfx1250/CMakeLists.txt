@@ -1,2 +1,2 @@
-rasm_sources(sources)
-rasm_add_plugin(gfx1250 GENERATIONS gfx125x SOURCES ${sources})
+rasm_add_family(gfx1250)
+rasm_add_plugin(gfx1250 FAMILY gfx1250 GENERATIONS gfx125x SOURCES plugin.cpp)

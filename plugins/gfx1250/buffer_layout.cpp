@@ -1,5 +1,5 @@
 #include "rasm/amdgpu/buffer_descriptor.hpp"
-#include "target.hpp"
+#include "rasm/gfx1250/target.hpp"
 
 namespace rasm::gfx1250 {
 

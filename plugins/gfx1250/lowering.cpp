@@ -1,7 +1,7 @@
 // What gfx1250 adds to the shared lowering: clusters, transposing loads and tensor descriptors.
 
 #include "rasm/amdgpu/gpu_lowering.hpp"
-#include "target.hpp"
+#include "rasm/gfx1250/target.hpp"
 
 namespace rasm::gfx1250 {
 namespace {

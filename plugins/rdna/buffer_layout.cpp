@@ -1,5 +1,5 @@
 #include "rasm/amdgpu/buffer_descriptor.hpp"
-#include "target.hpp"
+#include "rasm/rdna/target.hpp"
 
 namespace rasm::rdna {
 namespace {
@@ -39,9 +39,9 @@ constexpr BufferLayout rdna4 = [] {
 }  // namespace
 
 const BufferLayout& FamilyTarget::buffer_layout() const {
-  const std::string_view generation = processor().generation;
-  if (generation == "rdna1" || generation == "rdna2") return rdna1;
-  return generation == "rdna3" || generation == "rdna3_5" ? rdna3 : rdna4;
+  const i64 version = capability("buffer_descriptor_version");
+  if (version == 10) return rdna1;
+  return version == 11 ? rdna3 : rdna4;
 }
 
 }  // namespace rasm::rdna

@@ -1,7 +1,7 @@
 // What RDNA adds to the shared lowering: a workgroup spans two compute units, each with a cache.
 
 #include "rasm/amdgpu/gpu_lowering.hpp"
-#include "target.hpp"
+#include "rasm/rdna/target.hpp"
 
 namespace rasm::rdna {
 namespace {

@@ -1,12 +1,4 @@
 #include "rasm/amdgpu/family_plugin.hpp"
-#include "target.hpp"
-
-namespace rasm::rdna {
-
-void FamilyTarget::add_operations(amdgpu::OperationSet& operations) const {
-  GpuTarget::add_operations(operations);
-}
-
-}  // namespace rasm::rdna
+#include "rasm/rdna/target.hpp"
 
 RASM_PLUGIN(rasm::amdgpu::FamilyPlugin<rasm::rdna::FamilyTarget>);

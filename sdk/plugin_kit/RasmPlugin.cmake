@@ -1,42 +1,69 @@
-# rasm_add_plugin(NAME GENERATIONS <name>... SOURCES <file>... [TABLES <folder>...])
+# The plugin kit's functions. docs/plugins.md explains them.
+
+# rasm_add_plugin(NAME SOURCES <file>... [TABLES <folder>...] [FAMILY cdna|rdna|gfx1250]
+#                 [GENERATIONS <name>...])
 #
-# Builds the module NAME.so from C++ sources and the arch-db rows of some generations.
-# TABLES adds folders laid out like arch-db, which are read after it.
-
-set(RASM_ARCH_DB ${CMAKE_CURRENT_LIST_DIR}/../../arch-db)
-set(RASM_TABLE_KINDS
-  descriptor
-  instructions
-  processors
-  symbols
-  matrices
-  scheduling
-)
-
+# Builds the module NAME.so as the target rasm-plugin-NAME, and installs it where rasm finds it.
+#   TABLES       folders laid out like arch-db, which are read after it
+#   FAMILY       the shipped family whose target class it uses
+#   GENERATIONS  those that it serves; by default all that its TABLES define
 function(rasm_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GENERATIONS;SOURCES;TABLES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FAMILY "GENERATIONS;SOURCES;TABLES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "rasm_add_plugin takes NAME SOURCES... [TABLES...] [FAMILY] [GENERATIONS...]")
+  endif()
+  if(NOT arg_FAMILY)
+    set(arg_FAMILY amdgpu)
+  endif()
+
+  set(plugin rasm-plugin-${name})
+  add_library(${plugin} MODULE ${arg_SOURCES})
+  if(arg_TABLES OR arg_GENERATIONS)
+    rasm_compile_tables(${plugin} "${arg_TABLES}" "${arg_GENERATIONS}")
+  endif()
+  target_link_libraries(${plugin} PRIVATE rasm::${arg_FAMILY})
+  target_link_options(${plugin} PRIVATE LINKER:--no-undefined)
+  # Lane functions become SIMD only when they are optimised.
+  target_compile_options(${plugin} PRIVATE $<$<CONFIG:>:-O2>)
+  set_target_properties(${plugin} PROPERTIES
+    OUTPUT_NAME ${name}
+    PREFIX ""
+    CXX_VISIBILITY_PRESET hidden
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${plugin} DESTINATION ${RASM_PLUGIN_DIR})
+endfunction()
+
+# Adds to a target the C++ that rasm-tables makes of arch-db and the other folders.
+function(rasm_compile_tables target own_folders generations)
+  set(kinds
+    descriptor
+    instructions
+    processors
+    symbols
+    matrices
+    scheduling
+  )
   set(folders)
-  foreach(folder IN LISTS RASM_ARCH_DB arg_TABLES)
+  foreach(folder IN LISTS RASM_ARCH_DB own_folders)
     get_filename_component(folder ${folder} ABSOLUTE)
     list(APPEND folders ${folder})
   endforeach()
   list(TRANSFORM folders APPEND /*.toml OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${patterns})
+  if(generations)
+    list(PREPEND generations --generations)
+  endif()
 
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}-tables)
-  list(TRANSFORM RASM_TABLE_KINDS REPLACE ".+" "${output}/\\0.cpp" OUTPUT_VARIABLE generated)
+  # The list changes when a table is deleted, which the times of the others do not show.
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${target}-tables)
+  file(CONFIGURE OUTPUT ${output}/inputs.txt CONTENT "@tables@" @ONLY)
+  list(TRANSFORM kinds REPLACE ".+" "${output}/\\0.cpp" OUTPUT_VARIABLE generated)
   add_custom_command(
     OUTPUT ${generated}
-    COMMAND rasm-tables --db ${folders} --generations ${arg_GENERATIONS} --output ${output}
-    DEPENDS rasm-tables ${tables}
-    COMMENT "Compiling arch-db for ${name}")
-
-  add_library(rasm-plugin-${name} MODULE ${arg_SOURCES} ${generated})
-  target_link_libraries(rasm-plugin-${name} PRIVATE rasm::amdgpu)
-  target_link_options(rasm-plugin-${name} PRIVATE LINKER:--no-undefined)
-  set_target_properties(rasm-plugin-${name} PROPERTIES
-    OUTPUT_NAME ${name}
-    PREFIX ""
-    CXX_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/rasm/plugins)
+    COMMAND rasm::tables --db ${folders} ${generations} --output ${output}
+    DEPENDS rasm::tables ${tables} ${output}/inputs.txt
+    COMMENT "Compiling the tables of ${target}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${generated})
 endfunction()

@@ -1,11 +1,12 @@
-// What sets gfx1250 apart from the other families.
+// What sets gfx1250 apart from the other families. A plugin that inherits from it derives from
+// this.
 #pragma once
 
 #include "rasm/amdgpu/gpu_target.hpp"
 
 namespace rasm::gfx1250 {
 
-class FamilyTarget final : public amdgpu::GpuTarget {
+class FamilyTarget : public amdgpu::GpuTarget {
  public:
   using GpuTarget::GpuTarget;
 

@@ -1,15 +1,14 @@
-// What sets RDNA apart from the other families.
+// What sets RDNA apart from the other families. A plugin that inherits from it derives from this.
 #pragma once
 
 #include "rasm/amdgpu/gpu_target.hpp"
 
 namespace rasm::rdna {
 
-class FamilyTarget final : public amdgpu::GpuTarget {
+class FamilyTarget : public amdgpu::GpuTarget {
  public:
   using GpuTarget::GpuTarget;
 
-  void add_operations(amdgpu::OperationSet& operations) const override;
   const amdgpu::BufferLayout& buffer_layout() const override;
   std::unique_ptr<Lowering> make_lowering() const override;
 };

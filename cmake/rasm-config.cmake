@@ -1,0 +1,20 @@
+# What `find_package(rasm)` reads: the rasm:: targets, and the functions beside this file.
+
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(rasm_FOUND FALSE)
+  set(rasm_NOT_FOUND_MESSAGE "rasm needs CMake 3.25 or later")
+  return()
+endif()
+cmake_policy(VERSION 3.25)
+
+# In the cache, so that the functions see them from any folder.
+get_filename_component(rasm_prefix ${CMAKE_CURRENT_LIST_DIR}/../../.. ABSOLUTE)
+set(RASM_PREFIX ${rasm_prefix} CACHE INTERNAL "Where rasm is installed")
+set(RASM_ARCH_DB ${RASM_PREFIX}/share/rasm/arch-db CACHE INTERNAL "The shipped tables")
+set(RASM_PLUGIN_DIR ${RASM_PREFIX}/lib/rasm/plugins CACHE INTERNAL "Where rasm finds plugins")
+
+include(${CMAKE_CURRENT_LIST_DIR}/rasm-targets.cmake)
+file(GLOB rasm_modules ${CMAKE_CURRENT_LIST_DIR}/Rasm*.cmake)
+foreach(rasm_module IN LISTS rasm_modules)
+  include(${rasm_module})
+endforeach()

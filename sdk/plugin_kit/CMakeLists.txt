@@ -1,0 +1,1 @@
+rasm_install_functions(RasmPlugin.cmake)
