@@ -80,7 +80,9 @@ int dis(const Arguments& arguments);
 int archs(const Arguments& arguments);
 int check(const Arguments& arguments);
 int completions(const Arguments& arguments);
+int explain(const Arguments& arguments);
 int manual(const Arguments& arguments);
 int run(const Arguments& arguments);
+int test(const Arguments& arguments);
 
 }  // namespace rasm::cli

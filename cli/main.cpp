@@ -14,6 +14,8 @@ constexpr std::array commands{
     Command{"as", &as, "assemble text into a code object"},
     Command{"dis", &dis, "write a code object as text that assembles again"},
     Command{"check", &check, "find missing waits and no-ops, without running"},
+    Command{"test", &test, "run launch files, and compare their results"},
+    Command{"explain", &explain, "describe a target or an instruction"},
     Command{"archs", &archs, "list the processors"},
     Command{"completions", &completions, "write a shell's completion script"},
     Command{"manual", &manual, "write the manual page"},

@@ -5,6 +5,7 @@ add_library(rasm::rasm ALIAS rasm-sdk)
 set_target_properties(rasm-sdk PROPERTIES OUTPUT_NAME rasm)
 target_include_directories(rasm-sdk
   PUBLIC analysis/include assembler/include builder/include code_object/include emulator/include
+         explain/include suite/include
   PRIVATE .)
 target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::headers
                       nlohmann_json::nlohmann_json Threads::Threads)

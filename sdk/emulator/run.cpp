@@ -56,6 +56,10 @@ bool StallWatch::deadlocked(Member& member, bool stalled) {
   return false;
 }
 
+u32 thread_limit(const RunOptions& options) {
+  return std::min(options.threads != 0 ? options.threads : available_cores(), most_threads);
+}
+
 Diagnostic whereabouts(const Wave& wave, u32 lane) {
   return {.severity = Severity::note,
           .message = fmt::format(
@@ -73,9 +77,7 @@ Run::Run(const Module& module, const Kernel& kernel, const Launch& launch,
       launch_memory_(kernel, module.base(), launch, plan_),
       memory_(module.memory().snapshot()),
       clusters_(plan_.cluster_count()),
-      threads_(clusters_ == 1 ? 1
-                              : std::min(options.threads != 0 ? options.threads : available_cores(),
-                                         most_threads)),
+      threads_(clusters_ == 1 ? 1 : thread_limit(options)),
       next_progress_(start_ + 4 * progress_interval) {}
 
 std::vector<Diagnostic> Run::execute() {

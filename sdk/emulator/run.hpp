@@ -128,6 +128,9 @@ class Run final : public RunContext {
   std::exception_ptr defect_;
 };
 
+/// The most threads that the options allow.
+u32 thread_limit(const RunOptions& options);
+
 /// "in workgroup 3,0,0, wave 1, lane 17"
 Diagnostic whereabouts(const Wave& wave, u32 lane);
 

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <sstream>
 
 #include "rasm/emulator/arrays.hpp"
 #include "rasm/emulator/statistics.hpp"
+#include "trace/tracer.hpp"
 
 namespace rasm {
 namespace {
@@ -26,6 +28,47 @@ f64 parse_seconds(std::string_view text) {
   throw Error("it must be more than 0 seconds");
 }
 
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+/// Nothing unless a trace or a place is asked for.
+std::optional<emulator::TraceOptions> trace_options(Watch::Values& values) {
+  using emulator::TraceOptions;
+  TraceOptions trace{.every_instruction = !values["trace"].empty(),
+                     .places = lines_of(values["print-at"]),
+                     .stop = values["stop-at"],
+                     .kernel = values["in-kernel"]};
+  if (trace.places.empty() && trace.stop.empty()) {
+    for (const char* name : {"print", "visit"})
+      if_given(values, name, [](auto&) { throw Error("it needs --print-at or --stop-at"); });
+    if (!trace.every_instruction) {
+      for (const char* name : {"in-kernel", "workgroup", "wave", "lane", "as"})
+        if_given(values, name, [](auto&) { throw Error("it needs --trace, --print-at or --stop-at"); });
+      return std::nullopt;
+    }
+  }
+  if_given(values, "workgroup",
+           [&](auto& text) { trace.workgroups = TraceOptions::parse_workgroups(text); });
+  if_given(values, "wave", [&](auto& text) { trace.waves = TraceOptions::parse_list(text); });
+  if_given(values, "lane", [&](auto& text) { trace.lanes = TraceOptions::parse_list(text); });
+  if_given(values, "as", [&](auto& text) { trace.type.emplace(text); });
+  if_given(values, "print", [&](auto& text) {
+    for (std::string list : lines_of(text)) {
+      std::ranges::replace(list, ',', '\n');
+      for (const std::string& probe : lines_of(list)) trace.probes.emplace_back(probe, trace.type);
+    }
+  });
+  if_given(values, "visit", [&](auto& text) {
+    trace.visit = ElementType::named("u32").parse(text);
+    if (trace.visit == 0) throw Error("visits count from 1");
+  });
+  return trace;
+}
+
 }  // namespace
 
 std::vector<Watch::Setting> Watch::settings() {
@@ -36,6 +79,16 @@ std::vector<Watch::Setting> Watch::settings() {
       {"allow", Kind::repeated, "CHECK@PLACE", "waive a check at a line, or a symbol+offset"},
       {"timeout", Kind::text, "SECONDS", "stop a longer launch, and say where its waves are"},
       {"stats", Kind::report, "FILE.json", "list the instructions that were executed"},
+      {"trace", Kind::flag, "", "print each instruction, with the values that it writes"},
+      {"print-at", Kind::repeated, "PLACE", "print a wave's state at a label or [FILE:]LINE"},
+      {"stop-at", Kind::text, "PLACE", "the same, and end the run there"},
+      {"print", Kind::repeated, "LIST", "what to print there: v[4:7]:f16,s2,exec,lds[0:255]:f32"},
+      {"visit", Kind::text, "N", "only the Nth time that a wave gets there"},
+      {"workgroup", Kind::text, "X[,Y[,Z]]", "trace only these; each is a number, A-B or *"},
+      {"wave", Kind::text, "LIST", "trace only these waves of a workgroup, such as 0,2-3"},
+      {"lane", Kind::text, "LIST", "show only these lanes"},
+      {"in-kernel", Kind::text, "TEXT", "trace only kernels with this in their names"},
+      {"as", Kind::text, "TYPE", "show values in this type, or as bits with b8 to b64"},
   };
 }
 
@@ -44,14 +97,20 @@ Watch::Watch(Values values) {
            [&](auto& text) { options_.threads = ElementType::named("u32").parse(text); });
   if_given(values, "check", [&](auto& text) { options_.checks = Checks::parse(text); });
   if_given(values, "allow", [&](auto& text) {
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) options_.waivers.add(line);
+    for (const std::string& line : lines_of(text)) options_.waivers.add(line);
   });
   if_given(values, "timeout", [&](auto& text) { options_.timeout_seconds = parse_seconds(text); });
   if (const std::string& path = values["stats"]; !path.empty()) {
     const auto statistics = std::make_shared<Statistics>();
     options_.instruments.push_back(statistics);
     reports_.emplace_back(path, [statistics] { return statistics->to_json(); });
+  }
+  if (const std::optional trace = trace_options(values)) {
+    // On one thread, workgroups come in the same order each time.
+    if (options_.threads == 0 && !trace->has_one_workgroup()) options_.threads = 1;
+    const auto tracer = std::make_shared<emulator::Tracer>(*trace);
+    options_.instruments.push_back(tracer);
+    require_traced_ = [tracer] { tracer->require_shown(); };
   }
 }
 
@@ -60,6 +119,7 @@ void Watch::write_reports() {
     report.file.write(as_bytes(report.text()));
     report.file.commit();
   }
+  if (require_traced_) require_traced_();
 }
 
 }  // namespace rasm

@@ -26,9 +26,6 @@ const Variant& variant_of(const Dialect& dialect, const Instruction& instruction
   throw Error(fmt::format("{} has no {}", dialect.target->name(), set.name(opcode)));
 }
 
-constexpr auto suffixes = std::to_array<std::string_view>(
-    {"", "_e32", "_e64", "_sdwa", "_dpp", "_dpp", "_e64_dpp", "_e64_dpp", "", ""});
-
 class Printer {
  public:
   Printer(const Dialect& dialect, const Instruction& instruction, const PrintOptions& options,
@@ -56,7 +53,7 @@ class Printer {
       write_(set.spelling(variant.row));
       if (instruction_->form != Instruction::any_form &&
           (variant.has(Variant::suffixed) || passes_for(Form::e32)))
-        write_(suffixes[static_cast<u8>(layout_->form)]);
+        write_(suffix_of(layout_->form));
     }
 
     const std::span<const OperandSpec> specs = set.operands(*layout_);

@@ -1,5 +1,6 @@
 #include "syntax/table_codec.hpp"
 
+#include "syntax/form_text.hpp"
 #include "syntax/parser.hpp"
 #include "syntax/printer.hpp"
 #include "syntax/rules.hpp"
@@ -7,7 +8,7 @@
 namespace rasm::amdgpu {
 namespace {
 
-class TableCodec final : public Codec {
+class TableCodec final : public Codec, public FormGuide {
  public:
   explicit TableCodec(const GpuTarget& target) : dialect_(target) {}
 
@@ -71,6 +72,10 @@ class TableCodec final : public Codec {
         return operand.value * 4;
     }
     return std::nullopt;
+  }
+
+  std::vector<InstructionForm> forms(Opcode opcode) const override {
+    return describe_forms(dialect_, opcode);
   }
 
  private:

@@ -39,7 +39,9 @@ class Watch {
   explicit Watch(Values values);
 
   const RunOptions& options() const { return options_; }
-  /// Once, after the last launch.
+  /// Whether it has a trace or a report, in which unrelated launches would be mixed up.
+  bool follows_one_launch() const { return require_traced_ || !reports_.empty(); }
+  /// Once, after the last launch. Throws `Error`, also if a trace has not shown what it was to.
   void write_reports();
 
  private:
@@ -53,6 +55,7 @@ class Watch {
 
   RunOptions options_;
   std::list<Report> reports_;
+  std::function<void()> require_traced_;
 };
 
 }  // namespace rasm

@@ -1,0 +1,245 @@
+// Threads take cases in order. A launch's data is made by the first case that needs it and freed by
+// the last, and so is a code object.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "comparison.hpp"
+#include "emulator/run.hpp"
+#include "rasm/suite/suite.hpp"
+
+namespace rasm {
+namespace {
+
+using suite::Buffers;
+using Verdict = TestCase::Verdict;
+
+/// Made by the first thread that asks. If that fails, every asker gets the failure.
+template <class T>
+class Lazy {
+ public:
+  const T& get(const auto& make) {
+    std::call_once(once_, [&] {
+      try {
+        value_ = make();
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+    });
+    if (failure_) std::rethrow_exception(failure_);
+    return *value_;
+  }
+
+ private:
+  std::once_flag once_;
+  std::unique_ptr<T> value_;
+  std::exception_ptr failure_;
+};
+
+struct Job {
+  TestCase* test_case = nullptr;
+  std::shared_ptr<Lazy<Buffers>> buffers;
+  std::shared_ptr<Lazy<CodeObject>> code;
+};
+
+std::string code_key(const TestCase& one) {
+  const LoadOptions& load = one.launch->load;
+  std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n", one.launch->path, one.target, load.kernel,
+                                load.assembler.features.wave_size,
+                                fmt::join(load.assembler.include_folders, "\n"));
+  for (const auto& [name, value] : load.assembler.symbols) key += fmt::format("{}={}\n", name, value);
+  return key;
+}
+
+/// Whether the launch has work for many threads by itself.
+bool is_wide(const LaunchTest& test) { return volume(test.launch.grid) >= 256; }
+
+std::string label(const LaunchTest& test, std::size_t position) {
+  const std::string& name = test.arguments[position].argument.name;
+  return name.empty() ? fmt::format("argument {}", position + 1) : fmt::format("'{}'", name);
+}
+
+Launch shape_of(const LaunchTest& test, const Kernel& kernel) {
+  Launch launch = test.launch;
+  if (!test.has_block) {
+    if (!kernel.metadata || !kernel.metadata->required_workgroup_size)
+      throw Error(fmt::format("the launch needs a 'block', since {} does not fix one", kernel.name));
+    launch.block = *kernel.metadata->required_workgroup_size;
+  }
+  validate(kernel, launch);
+  return launch;
+}
+
+/// Gives each buffer's memory, by the argument's position.
+std::vector<const std::byte*> bind(const LaunchTest& test, const Buffers& buffers,
+                                   const Kernel& kernel, DeviceMemory& memory, Launch& launch) {
+  const bool has_names =
+      kernel.metadata && std::ranges::any_of(kernel.metadata->arguments,
+                                             [](auto& one) { return !one.name.empty(); });
+  std::vector<Argument> arguments;
+  std::vector<const std::byte*> hosts(test.arguments.size());
+  for (std::size_t at = 0; at < hosts.size(); ++at) {
+    Argument& argument = arguments.emplace_back(test.arguments[at].argument);
+    if (!has_names || argument.offset) argument.name.clear();
+    const suite::Tensor& first = buffers[at].first;
+    if (first.type == nullptr) continue;
+    const Allocation& buffer = memory.allocate(first.bytes(), label(test, at));
+    if (first.data != nullptr) {
+      std::memcpy(buffer.host, first.data, buffer.size);
+    } else {
+      std::fill_n(buffer.host, buffer.size, suite::unwritten_byte(*first.type));
+    }
+    argument.value = Argument::pointer(buffer).value;
+    hosts[at] = buffer.host;
+  }
+  set_arguments(launch, kernel, arguments);
+  return hosts;
+}
+
+void run_case(const Job& job, const RunOptions& options) {
+  TestCase& one = *job.test_case;
+  const LaunchTest& test = *one.launch;
+  const CodeObject& code = job.code->get([&] {
+    LoadOptions load_options = test.load;
+    load_options.arch = one.target;
+    return std::make_unique<CodeObject>(load(test.path, load_options));
+  });
+  if (one.target.empty()) one.target = code.target().id();
+
+  DeviceMemory memory;
+  const Module module(memory, code, test.path);
+  const Kernel& kernel = code.kernel(test.load.kernel);
+  if (const u32 lanes = test.load.assembler.features.wave_size;
+      lanes != 0 && lanes != kernel.target->wave_size())
+    throw Error(fmt::format("{} is not for wave{}", kernel.name, lanes));
+  Launch launch = shape_of(test, kernel);
+  const Buffers& buffers = job.buffers->get([&] { return std::make_unique<Buffers>(test); });
+  const std::vector results = bind(test, buffers, kernel, memory, launch);
+
+  one.diagnostics = run(module, kernel, launch, options);
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    const std::optional<Expectation>& expectation = test.arguments[at].expectation;
+    if (!expectation) continue;
+    if (const std::optional differences = suite::compare(results[at], buffers[at], *expectation)) {
+      Location place = expectation->contents.location;
+      place.text.clear();
+      one.diagnostics.push_back(
+          {.message = fmt::format("in {}, {}", label(test, at), *differences), .location = place});
+    }
+  }
+}
+
+class Runner {
+ public:
+  using Done = std::function<void(std::span<const TestCase>)>;
+
+  Runner(Suite& suite, const Watch::Values& settings, const Done& done)
+      : cases_(suite.cases), settings_(&settings), done_(&done) {
+    std::map<std::string, std::shared_ptr<Lazy<CodeObject>>> codes;
+    for (TestCase& one : cases_) {
+      if (one.verdict != Verdict::pending) continue;
+      const bool shares = !jobs_.empty() && jobs_.back().test_case->launch == one.launch;
+      auto& code = codes[code_key(one)];
+      if (!code) code = std::make_shared<Lazy<CodeObject>>();
+      jobs_.push_back(
+          {&one, shares ? jobs_.back().buffers : std::make_shared<Lazy<Buffers>>(), code});
+      wide_jobs_ += is_wide(*one.launch) ? 1 : 0;
+    }
+    const Watch watch(settings);
+    if (watch.follows_one_launch() && jobs_.size() > 1) {
+      throw BadSetting(fmt::format(
+          "a trace or a report needs one case, not {}; choose it with --arch and --filter",
+          jobs_.size()));
+    }
+    threads_ = emulator::thread_limit(watch.options());
+  }
+
+  void run_all() {
+    std::vector<std::jthread> helpers;
+    try {
+      while (helpers.size() + 1 < std::min<u64>(threads_, jobs_.size()))
+        helpers.emplace_back([this] { work(); });
+    } catch (const std::system_error&) {
+      threads_ = helpers.size() + 1;
+    }
+    work();
+  }
+
+ private:
+  void work() {
+    for (std::size_t at = 0; (at = next_job_++) < jobs_.size();) {
+      TestCase& one = *jobs_[at].test_case;
+      const auto start = std::chrono::steady_clock::now();
+      attempt(std::exchange(jobs_[at], {}));
+      one.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      for (Diagnostic& diagnostic : one.diagnostics) {
+        if (diagnostic.location.file.empty()) diagnostic.location = one.launch->location;
+      }
+      const std::scoped_lock lock(mutex_);
+      one.verdict = one.diagnostics.empty() ? Verdict::passed : Verdict::failed;
+      report_finished_launches();
+    }
+  }
+
+  void attempt(const Job& job) const {
+    std::vector<Diagnostic>& diagnostics = job.test_case->diagnostics;
+    try {
+      const LaunchTest& test = *job.test_case->launch;
+      Watch watch(settings_for(test));
+      RunOptions options = watch.options();
+      const u64 rivals = is_wide(test) ? wide_jobs_ : jobs_.size();
+      options.threads = std::max<u64>(1, threads_ / rivals);
+      run_case(job, options);
+      watch.write_reports();
+    } catch (const Error& error) {
+      std::ranges::copy(error.diagnostics(), std::back_inserter(diagnostics));
+    } catch (const std::bad_alloc&) {
+      diagnostics.push_back({.message = "out of memory"});
+    } catch (const std::exception& error) {
+      diagnostics.push_back({.message = error.what()});
+    }
+  }
+
+  Watch::Values settings_for(const LaunchTest& test) const {
+    Watch::Values values = test.settings;
+    for (const auto& [name, text] : *settings_) {
+      if (text.empty()) continue;
+      std::string& value = values[name];
+      value = name == "allow" && !value.empty() ? fmt::format("{}\n{}", value, text) : text;
+    }
+    return values;
+  }
+
+  void report_finished_launches() {
+    for (; finished_ < cases_.size() && cases_[finished_].verdict != Verdict::pending;) {
+      const TestCase& last = cases_[finished_++];
+      if (finished_ < cases_.size() && cases_[finished_].launch == last.launch) continue;
+      if (*done_) (*done_)(cases_.subspan(reported_, finished_ - reported_));
+      reported_ = finished_;
+    }
+  }
+
+  std::span<TestCase> cases_;
+  const Watch::Values* settings_;
+  const Done* done_;
+  std::vector<Job> jobs_;
+  u64 wide_jobs_ = 0;
+  std::atomic<u64> threads_ = 1;
+  std::atomic<std::size_t> next_job_ = 0;
+
+  std::mutex mutex_;
+  std::size_t finished_ = 0;
+  std::size_t reported_ = 0;
+};
+
+}  // namespace
+
+void run_suite(Suite& suite, const Watch::Values& settings,
+               const std::function<void(std::span<const TestCase>)>& done) {
+  Runner(suite, settings, done).run_all();
+}
+
+}  // namespace rasm
