@@ -219,7 +219,7 @@ class TableWriter {
   std::string hazard_row(const Node& hazard) {
     hazard.allow({"name", "about", "on", "first", "second", "after", "after_lasts", "between",
                   "ended_by", "ended_by_two", "excused_by", "with", "wait_states",
-                  "vector_operations", "cure", "only", "precaution"});
+                  "vector_operations", "staggered", "cure", "only", "precaution"});
     std::string_view clock = "none";
     std::optional list = std::vector<i64>(Hazard::pass_counts, 1);
     for (const std::string_view key : {"wait_states", "vector_operations"}) {
@@ -236,10 +236,10 @@ class TableWriter {
                            match(hazard.find("ended_by")),  match(hazard.find("ended_by_two")),
                            match(hazard.find("excused_by"))};
     return fmt::format(
-        "  {{{}, {}, {}, Hazard::Relation({}), Hazard::Clock::{}, {{{}}}, {}, {}, {}}},\n",
+        "  {{{}, {}, {}, Hazard::Relation({}), Hazard::Clock::{}, {{{}}}, {}, {}, {}, {}}},\n",
         quoted(hazard["name"].string()), quoted(hazard["about"].string()), fmt::join(parts, ", "),
         hazard.find("with") ? hazard["with"].one_of(relation_names) : 0, clock,
-        fmt::join(*list, ", "), flag(hazard, "after_lasts"), quoted(hazard.string_or("cure", "")),
+        fmt::join(*list, ", "), flag(hazard, "after_lasts"), flag(hazard, "staggered"), quoted(hazard.string_or("cure", "")),
         applicability(hazard));
   }
 
@@ -275,7 +275,7 @@ class TableWriter {
     block.allow({"on", "rows"});
     std::string text;
     for (const Node& entry : block["rows"].members()) {
-      std::array<i64, 3> numbers{(entry.is_table() ? entry["passes"] : entry).integer(2, 32)};
+      std::array<i64, 3> numbers{(entry.is_table() ? entry["passes"] : entry).integer(1, 32)};
       if (entry.is_table()) {
         const std::vector<Node> narrow = entry["narrow"].elements();
         if (narrow.size() != 2) entry.fail("expected narrow = [dwords, passes]");

@@ -16,6 +16,12 @@ u8 passes_index(u32 passes) {
   return static_cast<u8>(std::clamp<u32>(std::bit_width(passes), 2, Hazard::pass_counts + 1) - 2);
 }
 
+/// How many wait states before its last register a matrix instruction has written all of `used`.
+u32 lead_of(const Hazards::Record& record, Range used) {
+  const u32 unused = record.range.end - std::min(used.end, record.range.end);
+  return (2U << record.passes) * unused / (record.range.end - record.range.first);
+}
+
 }  // namespace
 
 bool Hazards::State::join(const State& other) {
@@ -43,6 +49,7 @@ Hazards::Hazards(const SchedulingRules& rules, Rules enabled, bool precautions)
     after_.add(hazard.after, rule);
     by_clock_[static_cast<u8>(hazard.clock)] |= rule;
     if (hazard.first.access == 0) without_registers_ |= rule;
+    if (hazard.staggered && !precautions) staggered_ |= rule;
     if (!hazard.between.empty()) with_between_ |= rule;
     if (!hazard.after.is.empty()) with_after_ |= rule;
     if (!hazard.after.is.empty() && !hazard.after_lasts) with_brief_risk_ |= rule;
@@ -107,6 +114,9 @@ void Hazards::consider(Rules rules, const Record& record, const Footprint& instr
   for_each_bit(rules, [&](u32 rule) {
     const u8 required = rules_->hazards[rule].distances[record.passes];
     if (record.age >= required) return;
+    if ((staggered_ >> rule & 1) != 0 && use != nullptr &&
+        record.age - record.padding + lead_of(record, use->range) >= required)
+      return;
     if (worst && urgency(rule, required - record.age) <=
                      urgency(worst->rule, worst->required - worst->distance))
       return;
@@ -146,13 +156,15 @@ u32 Hazards::wait_states_of(const Effects& effects) {
   return effects.wait_states;
 }
 
-void Hazards::advance(const Parts& parts, u32 wait_states) {
-  const std::array<u32, 3> ticks{wait_states, parts.vector_operation, 0};
+void Hazards::advance(const Parts& parts, const Effects& effects) {
+  const std::array<u32, 3> ticks{wait_states_of(effects), parts.vector_operation, 0};
+  const Rules padded = effects.size == 0 && effects.flow == Flow::next && !effects.waits ? staggered_ : 0;
   auto kept = state_.records.begin();
   for (Record record : state_.records) {
     record.open &= ~(parts.ends | (parts.half_ends & record.passed));
     record.passed = (record.passed | parts.between | parts.half_ends) & record.open;
     record.age += ticks[static_cast<u8>(record.clock)];
+    if ((record.open & padded) != 0) record.padding += effects.wait_states;
     if (record.open != 0 && record.age < record.lifetime) *kept++ = record;
   }
   state_.records.erase(kept, state_.records.end());
@@ -202,7 +214,7 @@ void Hazards::put_at_risk(Rules rules, const Footprint& instruction) {
 
 void Hazards::issue(const Footprint& instruction) {
   const Parts& parts = parts_of(instruction.effects.classes);
-  advance(parts, wait_states_of(instruction.effects));
+  advance(parts, instruction.effects);
   put_at_risk(parts.after & ~with_brief_risk_, instruction);
   if ((parts.first & without_registers_) != 0)
     open(parts.first & without_registers_, no_register, instruction);

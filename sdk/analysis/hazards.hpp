@@ -26,8 +26,9 @@ class Hazards {
     Hazard::Clock clock = Hazard::Clock::none;
     u8 age = 0;
     u8 lifetime = 0;
+    u8 padding = 0;  ///< How much of its age is no-ops; counted only for `Hazard::staggered`.
 
-    auto key() const { return std::tuple(range, open, passed, instruction_key, passes); }
+    auto key() const { return std::tuple(range, open, passed, instruction_key, passes, padding); }
     auto operator<=>(const Record&) const = default;
   };
 
@@ -84,7 +85,7 @@ class Hazards {
   void consider(Rules rules, const Record& record, const Footprint& instruction,
                 const Footprint::Use* use, std::optional<Need>& worst) const;
   u32 wait_states_of(const Effects& effects);
-  void advance(const Parts& parts, u32 wait_states);
+  void advance(const Parts& parts, const Effects& effects);
   void open(Rules rules, Range range, const Footprint& instruction);
   void put_at_risk(Rules rules, const Footprint& instruction);
   bool is_at_risk(Range range) const;
@@ -98,6 +99,7 @@ class Hazards {
   Rules with_after_ = 0;
   Rules with_brief_risk_ = 0;
   Rules with_key_ = 0;
+  Rules staggered_ = 0;
   std::array<Rules, 3> by_clock_{};
   Selector first_, second_, after_;
   std::array<Parts, 128> known_parts_{};

@@ -116,6 +116,19 @@ TEST(Hazards, CountTheTimeThatAMatrixInstructionIsHeldUp) {
   EXPECT_THAT(report("gfx942", code, {.strict = true}), HasSubstr("put s_nop 6 in between"));
 }
 
+TEST(Hazards, LetTheFirstRegistersOfAMatrixResultBeReadEarlyAfterOtherWork) {
+  const auto code = [](std::string_view between, std::string_view read) {
+    return fmt::format(
+        "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], 0\n{}\nv_accvgpr_read_b32 v9, {}", between,
+        read);
+  };
+  constexpr std::string_view work = ".rept 4\n v_mov_b32 v8, 0\n .endr";
+  EXPECT_EQ(report("gfx942", code(work, "a1")), "");
+  EXPECT_THAT(report("gfx942", code(work, "a1"), {.strict = true}), HasSubstr("s_nop 6"));
+  EXPECT_THAT(report("gfx942", code(work, "a2")), HasSubstr("s_nop 6"));
+  EXPECT_THAT(report("gfx942", code("s_nop 9", "a0")), HasSubstr("s_nop 0"));
+}
+
 TEST(Hazards, ThatShippedCodeIgnoresAreReportedOnRequest) {
   for (const auto& [target, code] :
        {std::pair{"gfx942", "v_cmp_eq_u32 vcc, v0, v1\n v_cndmask_b32 v0, v1, v2, vcc ; !"},
