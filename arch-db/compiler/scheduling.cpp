@@ -239,8 +239,8 @@ class TableWriter {
         "  {{{}, {}, {}, Hazard::Relation({}), Hazard::Clock::{}, {{{}}}, {}, {}, {}, {}}},\n",
         quoted(hazard["name"].string()), quoted(hazard["about"].string()), fmt::join(parts, ", "),
         hazard.find("with") ? hazard["with"].one_of(relation_names) : 0, clock,
-        fmt::join(*list, ", "), flag(hazard, "after_lasts"), flag(hazard, "staggered"), quoted(hazard.string_or("cure", "")),
-        applicability(hazard));
+        fmt::join(*list, ", "), flag(hazard, "after_lasts"), flag(hazard, "staggered"),
+        quoted(hazard.string_or("cure", "")), applicability(hazard));
   }
 
   std::string class_rows(const Node& block) {

@@ -44,10 +44,10 @@ TEST_F(Check, WritesSarif) {
   const Outcome outcome = check(source, {"--format", "sarif"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.err, "");
-  EXPECT_THAT(
-      outcome.out,
-      AllOf(HasSubstr(R"("version": "2.1.0")"), HasSubstr(R"("ruleId": "waits")"),
-            HasSubstr(R"(/a%20%22k%22.s"}, "region": {"startLine": 2, "startColumn": 15)")));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr(R"("version": "2.1.0")"), HasSubstr(R"("ruleId": "waits")"),
+                    HasSubstr(R"(/a%20%22k%22.s")"), HasSubstr(R"("startLine": 2,)"),
+                    HasSubstr(R"("startColumn": 15,)")));
 }
 
 TEST_F(Check, FixesAFileInPlace) {

@@ -158,7 +158,8 @@ u32 Hazards::wait_states_of(const Effects& effects) {
 
 void Hazards::advance(const Parts& parts, const Effects& effects) {
   const std::array<u32, 3> ticks{wait_states_of(effects), parts.vector_operation, 0};
-  const Rules padded = effects.size == 0 && effects.flow == Flow::next && !effects.waits ? staggered_ : 0;
+  const Rules padded =
+      effects.size == 0 && effects.flow == Flow::next && !effects.waits ? staggered_ : 0;
   auto kept = state_.records.begin();
   for (Record record : state_.records) {
     record.open &= ~(parts.ends | (parts.half_ends & record.passed));

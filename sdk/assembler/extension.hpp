@@ -51,6 +51,7 @@ class Extension {
   /// `text` starts at the mnemonic.
   virtual void instruction(std::string_view& /*text*/) {}
 
+  virtual void target_changed() {}
   virtual void end_of_file() {}
 };
 

@@ -257,6 +257,7 @@ ParseStatus TargetParser::read_wave_size(const char* at) {
   } catch (const rasm::Error& error) {
     return Error(loc(at), error.diagnostics().front().message);
   }
+  extension_->target_changed();
   if (object_ == nullptr) getStreamer().emitRawText(fmt::format("\t.wave_size {}", lanes));
   return ParseStatus::Success;
 }

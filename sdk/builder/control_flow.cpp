@@ -73,8 +73,10 @@ void KernelDraft::skip_if_no_lanes() {
 
 Region& KernelDraft::innermost(bool is_loop, std::string_view what) {
   edit();
-  if (regions_.empty() || regions_.back().is_loop != is_loop)
+  if (std::ranges::count(regions_, is_loop, &Region::is_loop) == 0)
     throw Error(fmt::format("{} has no {} to belong to", what, is_loop ? "loop" : "if"));
+  if (regions_.back().is_loop != is_loop)
+    throw Error(fmt::format("the inner {} must end first", is_loop ? "if" : "loop"));
   return regions_.back();
 }
 

@@ -114,6 +114,14 @@ Variable KernelBuilder::vector(const Value& initial) {
 }
 
 void KernelBuilder::break_if(const Value& condition) { kernel_->break_if(kernel_->own(condition)); }
+
+void KernelBuilder::break_if_reached(const Value& index, const Value& end, const Value& step) {
+  const RegisterValue& by = kernel_->own(step);
+  if (by.is_number() && by.bits == 0) throw Error("a loop with a step of 0 would never end");
+  const bool down = by.is_number() && sign_extend(by.bits, bits_of(by.type)) < 0;
+  break_if(down ? index <= end : index >= end);
+}
+
 void KernelBuilder::begin_if(const Value& condition) { kernel_->begin_if(kernel_->own(condition)); }
 void KernelBuilder::begin_else() { kernel_->begin_else(); }
 void KernelBuilder::end_if() { kernel_->end_if(); }

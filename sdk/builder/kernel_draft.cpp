@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "builder/allocator.hpp"
 
@@ -42,6 +43,22 @@ u32 width_for(const KernelOptions& options, const MemoryOp& op) {
     default:
       return loads ? options.load_buffer_width : options.store_buffer_width;
   }
+}
+
+/// The codec knows a value only as `%NUMBER.DWORD`.
+std::string with_names(const Program& program, std::string_view message) {
+  std::string text;
+  for (std::size_t at = 0; (at = message.find('%')) != std::string_view::npos;) {
+    const std::size_t end =
+        std::min(message.find_first_not_of("0123456789.", at + 1), message.size());
+    u32 value = nothing;
+    std::from_chars(message.data() + at + 1, message.data() + end, value);
+    text.append(message.substr(0, at));
+    text.append(value < program.values().size() ? program.describe(value)
+                                                : message.substr(at, end - at));
+    message.remove_prefix(end);
+  }
+  return text.append(message);
 }
 
 }  // namespace
@@ -163,7 +180,11 @@ void KernelDraft::native(const Instruction& instruction) {
   for (const Operand& result : instruction.dst)
     if (result.has(Operand::unplaced))
       require_variable({.storage = Storage::vector, .index = result.index});
-  edit().group(Group::native, [&] { lowering().instruction(program_, instruction); });
+  try {
+    edit().group(Group::native, [&] { lowering().instruction(program_, instruction); });
+  } catch (const Error& error) {
+    throw Error(with_names(program_, error.diagnostics().front().message));
+  }
 }
 
 void KernelDraft::access(MemoryOp op) {

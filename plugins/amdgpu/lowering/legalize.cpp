@@ -45,6 +45,7 @@ class Legalizer {
   }
 
   void run() {
+    for (u32 slot = 0; slot < slot_count; ++slot) fit_to_wave(slot);
     for (u32 slot = 0; slot < slot_count; ++slot)
       if (const Storage storage = required_storage(slot); storage != Storage::none)
         move(slot, storage);
@@ -78,6 +79,14 @@ class Legalizer {
                 set.operand_dwords(spec, instruction_)};
       }
     }
+  }
+
+  /// As masks, `vcc` and `vcc_lo` both stand for a bit for each lane, and likewise EXEC.
+  void fit_to_wave(u32 slot) {
+    Operand& at = operand(slot);
+    if (slots_[slot].type == OperandType::mask && at.kind == OperandKind::scalar &&
+        !at.has(Operand::unplaced) && (at.index == sreg::vcc || at.index == sreg::exec))
+      at.dwords = code_.target().wave_size() / 32;
   }
 
   /// Where the operand has to go whatever the others are; `none` if it can stay or cannot be

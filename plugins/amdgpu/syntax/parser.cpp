@@ -61,6 +61,7 @@ class Parser {
 
   bool bind_operand(const Layout& layout, const OperandSpec& spec, const WrittenOperand& written);
   bool refuse_count(const Layout& layout, std::size_t written, std::size_t places);
+  bool ask_for_old_value(const Layout& layout);
   void bind_lists(const Layout& layout);
   bool refuse(const Fault& fault) { return fault_.keep(fault); }
   void choose_form(u32 suffix_forms);
@@ -203,11 +204,24 @@ bool Parser::bind_operand(const Layout& layout, const OperandSpec& spec,
                  .words = returning});
 }
 
+/// Each generation has its own word for it, so portable text may just name the result.
+[[gnu::cold]] bool Parser::ask_for_old_value(const Layout& layout) {
+  const std::span<const OperandSpec> specs = dialect_->set.operands(layout);
+  Modifiers& modifiers = instruction_->modifiers;
+  if (specs.empty() || specs[0].extent != Extent::returned || returns_old_value(modifiers))
+    return false;
+  for (const ModifierSpec& spec : dialect_->set.modifiers(layout))
+    if (spec.id == Modifier::glc || spec.id == Modifier::sc0 || spec.id == Modifier::th)
+      modifiers.set(spec.id, modifiers.get(spec.id) | 1);
+  return true;
+}
+
 bool Parser::bind(const Layout& layout, std::span<const WrittenOperand> operands) {
   const InstructionSet& set = dialect_->set;
   const std::span<const OperandSpec> specs = set.operands(layout);
   std::size_t places = 0;
   for (const OperandSpec& spec : specs) places += left_out(set, spec, *instruction_) ? 0 : 1;
+  if (slots_only_ && operands.size() == places + 1 && ask_for_old_value(layout)) ++places;
   const bool short_list = operands.size() < places;
   if (operands.size() != places) {
     const auto optional = static_cast<std::size_t>(std::ranges::count_if(specs, [&](auto& spec) {

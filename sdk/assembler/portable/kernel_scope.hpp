@@ -39,6 +39,8 @@ class KernelScope final : public Scope {
   void emit(std::string_view& text);
 
   std::vector<std::optional<CountedLoop>> loops;  ///< Those that are open.
+  /// A statement of control flow has failed, so that later ones would only echo it.
+  bool nesting_broken = false;
 
   std::optional<i64> constant(std::string_view name) override;
   bool defines(std::string_view name) override;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "assembler/portable/pseudo_instructions.hpp"
 #include "assembler/portable/reader.hpp"
@@ -146,7 +147,7 @@ class PortableAssembly final : public Extension {
     const Processor& processor = host.target().processor();
     for (std::size_t at = 0; at < processor.values.size(); ++at)
       host.define(fmt::format("cap.{}", processor.capabilities[at].name), processor.values[at]);
-    define_wave_size();
+    target_changed();
   }
 
   bool capturing() const override { return open_; }
@@ -191,13 +192,13 @@ class PortableAssembly final : public Extension {
     });
   }
 
+  void target_changed() override { host_->define("cap.wave_size", host_->target().wave_size()); }
+
   void end_of_file() override {
     if (open_) throw SyntaxError("this .kernel has no .end_kernel", {origins_.front(), 1});
   }
 
  private:
-  void define_wave_size() { host_->define("cap.wave_size", host_->target().wave_size()); }
-
   /// Once a declaration has failed, the rest of the kernel is skipped: it would only echo that.
   template <class Read>
   void statement(const char* at, std::string_view& text, const Read& read) {
@@ -231,9 +232,10 @@ class PortableAssembly final : public Extension {
                         directive);
     failed_ = false;
     origins_ = {host_->origin(directive.data())};
-    define_wave_size();
     Reader reader(text, host_->scope());
     const std::string_view name = reader.name("the kernel's name");
+    if (!names_.emplace(name).second)
+      throw SyntaxError(fmt::format("there is a kernel '{}' already", name), name);
     const KernelOptions options = read_options(reader);
     reader.expect_end();
     kernel_ = std::make_unique<KernelScope>(*host_, std::string(name), options);
@@ -260,6 +262,7 @@ class PortableAssembly final : public Extension {
   Host* host_;
   bool open_ = false;
   bool failed_ = false;
+  std::set<std::string> names_;
   std::unique_ptr<KernelScope> kernel_;
   std::vector<Origin> origins_;  ///< Of `.kernel`, then of each statement.
 };

@@ -56,7 +56,11 @@ class Statement {
     return source_here(type);
   }
   Value source_here(Type type) {
-    if (at_value()) return typed(named_here().value, type);
+    if (at_value()) {
+      const Value value = named_here().value;
+      read_lanes_ |= value.raw().per_lane();
+      return typed(value, type);
+    }
     if (is_float(type) && bits_of(type) >= 16) {
       const std::optional<f64> real = reader.real();
       return (real ? Value(*real) : Value(reader.number("a number", lowest_number, highest_number)))
@@ -84,6 +88,11 @@ class Statement {
       throw Error(fmt::format("{} does not hold a whole number of {}",
                               scope.kernel().describe(value.raw()), name_of(type)));
     return Variable(typed(value, type));
+  }
+
+  /// Floats are computed in the lanes, even where all of those have the same operands.
+  void give(const Variable& result, const Value& value) const {
+    assign(result, result.raw().per_lane() || read_lanes_ ? value : uniform(value));
   }
 
   /// `.RELATION.TYPE a, b`, or a mask.
@@ -116,6 +125,7 @@ class Statement {
 
   std::string_view suffixes_;
   u32 operands_ = 0;
+  bool read_lanes_ = false;
 };
 
 template <Value (KernelBuilder::*Id)(u32)>
@@ -134,10 +144,10 @@ void id(Statement& s) {
 template <u32 Count, class Function>
 void arithmetic(Statement& s, const Function& function) {
   const Type type = s.type();
-  Variable result = s.result(type);
+  const Variable result = s.result(type);
   std::array<Value, Count> sources;
   for (Value& source : sources) source = s.source(type).to(type);
-  result = std::apply(function, sources);
+  s.give(result, std::apply(function, sources));
 }
 
 template <Value (*Function)(const Value&)>
@@ -165,7 +175,7 @@ void convert(Statement& s) {
   const Variable result = s.result(to);
   const Value source = s.source(from);
   const u32 count = std::min(result.count(), source.count());
-  result.slice(0, count) = source.slice(0, count).to(to);
+  s.give(result.slice(0, count), source.slice(0, count).to(to));
 }
 
 void pack_elements(Statement& s) {
@@ -207,7 +217,7 @@ void begin_for(Statement& s) {
   const Value step = s.has_more() ? s.element(type) : Value(1).to(type);
   s.k.begin_loop();
   s.scope.loops.emplace_back(CountedLoop{counter, step});
-  s.k.break_if(counter >= end);
+  s.k.break_if_reached(counter, end, step);
 }
 
 template <bool Counted>
@@ -349,6 +359,7 @@ void multiply_accumulate(Statement& s) {
 struct Pseudo {
   std::string_view stem;
   void (*emit)(Statement&);
+  bool nests = false;  ///< It opens, closes or leaves a branch or a loop.
 };
 
 constexpr auto pseudo_instructions = std::to_array<Pseudo>({
@@ -364,6 +375,7 @@ constexpr auto pseudo_instructions = std::to_array<Pseudo>({
     {"buffer", describe_buffer},
     {"tensor", describe_tensor},
     {"barrier", [](Statement& s) { s.k.barrier(); }},
+    {"s_barrier", [](Statement& s) { s.k.barrier(); }},
     {"mma", multiply_accumulate},
     {"copy", copy},
     {"pack", pack_elements},
@@ -390,14 +402,14 @@ constexpr auto pseudo_instructions = std::to_array<Pseudo>({
     {"uniform", unary<uniform>},
     {"cmp", compare},
     {"select", choose},
-    {"if", [](Statement& s) { s.k.begin_if(s.condition()); }},
-    {"else", [](Statement& s) { s.k.begin_else(); }},
-    {"end_if", [](Statement& s) { s.k.end_if(); }},
-    {"loop", begin_loop},
-    {"break", [](Statement& s) { s.k.break_if(s.has_more() ? s.condition() : Value(true)); }},
-    {"end_loop", end_loop<false>},
-    {"for", begin_for},
-    {"end_for", end_loop<true>},
+    {"if", [](Statement& s) { s.k.begin_if(s.condition()); }, true},
+    {"else", [](Statement& s) { s.k.begin_else(); }, true},
+    {"end_if", [](Statement& s) { s.k.end_if(); }, true},
+    {"loop", begin_loop, true},
+    {"break", [](Statement& s) { s.k.break_if(s.has_more() ? s.condition() : Value(true)); }, true},
+    {"end_loop", end_loop<false>, true},
+    {"for", begin_for, true},
+    {"end_for", end_loop<true>, true},
 });
 
 }  // namespace
@@ -415,7 +427,13 @@ bool emit_pseudo_instruction(KernelScope& scope, std::string_view& text) {
   }
   text.remove_prefix(mnemonic.size());
   Statement statement(scope, mnemonic.substr(stem.size()), text);
+  if (pseudo->nests && scope.nesting_broken) {
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    return true;
+  }
+  scope.nesting_broken |= pseudo->nests;
   pseudo->emit(statement);
+  scope.nesting_broken &= !pseudo->nests;
   statement.end();
   return true;
 }

@@ -178,6 +178,35 @@ TEST_P(Portable, ChoosesByCapabilityAndGoesThroughDescriptors) {
   EXPECT_THAT(results_of(body, 4), ElementsAre(5, 5, 0, 5));
 }
 
+TEST_P(Portable, TakesEitherNameOfVccAndAnAtomicThatOnlyNamesItsResult) {
+  constexpr std::string_view body = R"(
+.vreg x
+.vreg at
+  v_cmp_lt_u32 vcc, 0, %id
+  v_cndmask_b32 %x, 5, 7, vcc_lo
+  shl.u32 %at, %id, 2
+  store.global %out, %at, %x
+  s_barrier
+  global_atomic_add_u32 %x, %at, %x, %out
+  store.global %out, %at, %x, offset=8)";
+  EXPECT_THAT(results_of(body, 4, 2), ElementsAre(10, 14, 5, 7));
+}
+
+TEST_P(Portable, CountsDownAndKeepsFloatsInScalars) {
+  constexpr std::string_view body = R"(
+.sreg i
+.sreg term
+.sreg digits
+  copy %digits, 0
+  for %i, 7, 1, -2
+    convert.f32.u32 %term, %i
+    fma.f32 %digits, %digits, 10, %term
+  end_for
+  convert.u32.f32 %digits, %digits
+  store.global %out, %digits)";
+  EXPECT_THAT(results_of(body, 1), ElementsAre(753));
+}
+
 TEST_P(Portable, ReportsAFaultAtTheLineThatWasWritten) {
   KernelRig rig(assembled(reverse).code_object());
   rig.buffer(256);
@@ -200,13 +229,27 @@ TEST(PortableAssembly, SplitsADualIssuePairAndKnowsTheWaveSize) {
   EXPECT_THAT(out, ElementsAre(2, 1, 32));
 }
 
+TEST(PortableAssembly, FollowsTheFilesWaveSize) {
+  constexpr const char* text = R"(.wave_size 64
+.set LANES, cap.wave_size
+.kernel k
+.arg out, ptr
+  store.global %out, LANES
+.end_kernel)";
+  KernelRig rig(assemble(text, {.arch = "gfx1100"}).code_object());
+  const std::span out = rig.buffer(1);
+  EXPECT_EQ(rig.run({}), "");
+  EXPECT_THAT(out, ElementsAre(64));
+  EXPECT_EQ(rig.module().code().kernel().descriptor.wave_size, 64);
+}
+
 TEST(PortableAssembly, RefusesMistakesAtTheirLine) {
   const std::vector<std::tuple<std::string, u32, std::string>> mistakes{
       {".vreg data\nv_mov_b32 %dta, 0", 3, "%dta is not declared; did you mean data?"},
       {".vreg x\nv_mov_b32 %x, x", 3, "as in %x"},
       {".vreg a\n.sreg a", 3, "%a is declared already"},
       {".vreg a, 2\nv_mov_b32 %a[2], 0", 3, "%a has dwords 0 to 1"},
-      {".vreg a, 2\nv_mov_b32 %a, 0", 3, "v_mov_b32"},
+      {".vreg a, 2\nv_mov_b32 %a, 0", 3, "%a[0:1] must be one register"},
       {".vreg a\nv_mov_b32 %a, later\n.set later, 1", 3, "'later' has no value here"},
       {".vreg big, 257\nv_mov_b32 %big[0], 0", 2,
        "%big: a value of 257 vector registers is past the limit of 256"},
@@ -226,6 +269,10 @@ TEST(PortableAssembly, RefusesMistakesAtTheirLine) {
       {"s_branch 5", 2, "label"},
       {"again:\nagain:", 3, "placed twice"},
       {"else", 2, "no if"},
+      {"loop\nif %vcc\nend_loop\nend_if", 4, "the inner if must end first"},
+      {"if.lt.u32 %none, 1\nelse\nend_if", 2, "%none is not declared"},
+      {".sreg i\nfor %i, 0, 9, 0\nend_for", 3, "a step of 0"},
+      {".end_kernel\n.kernel k", 3, "a kernel 'k' already"},
       {"loop", 3, "ends within a loop"},
       {".long 0", 2, "cannot be inside a .kernel"},
       {".kernel inner", 2, "cannot be inside another"},

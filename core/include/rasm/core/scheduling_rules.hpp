@@ -95,7 +95,7 @@ struct Hazard {
   std::array<u8, pass_counts> distances{};  ///< By the passes of the first instruction.
   bool after_lasts = false;                 ///< A write does not take a register out of risk.
   bool staggered = false;  ///< The first writes its registers in order, evenly over its passes.
-  std::string_view cure;                    ///< Assembly; empty for the plain no-op.
+  std::string_view cure;   ///< Assembly; empty for the plain no-op.
   Applicability applies;
 };
 

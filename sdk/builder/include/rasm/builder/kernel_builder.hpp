@@ -207,19 +207,22 @@ class KernelBuilder {
     body();
     end_loop();
   }
-  /// `body(i)` for `i = first; i < end; i += step`.
+  /// `body(i)` for `i = first; i < end; i += step`; while `i > end` if the step is a negative
+  /// number.
   template <class Body>
   void for_range(const Value& first, const Value& end, const Value& step, const Body& body) {
     const bool per_lane = first.raw().per_lane() || end.raw().per_lane() || step.raw().per_lane();
     Variable index = variable(per_lane ? Storage::vector : Storage::scalar, (first + end).type());
     index = first;
     loop([&] {
-      break_if(index >= end);
+      break_if_reached(index, end, step);
       body(Value(index));
       index += step;
     });
   }
   void break_if(const Value& condition);
+  /// The test of `for_range`.
+  void break_if_reached(const Value& index, const Value& end, const Value& step);
   void begin_if(const Value& condition);
   void begin_else();
   void end_if();
