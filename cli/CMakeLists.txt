@@ -6,6 +6,21 @@ add_dependencies(rasm rasm-plugins)
 add_executable(rasm::cli ALIAS rasm)
 rasm_install(rasm AS cli)
 
+# `rasm new-plugin` carries the example plugin's files.
+set(example ${PROJECT_SOURCE_DIR}/examples/plugin-kestrel)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${example}
+     ${example}/CMakeLists.txt ${example}/*.cpp ${example}/*.s ${example}/tables/*.toml)
+set(rows "")
+foreach(file IN LISTS files)
+  file(READ ${example}/${file} text)
+  string(APPEND rows "{\"${file}\", R\"file(${text})file\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${example}/${file})
+endforeach()
+file(CONFIGURE OUTPUT skeleton.inc CONTENT "@rows@" @ONLY)
+list(JOIN RASM_SHIPPED_PLUGINS [[","]] families)
+set_source_files_properties(new_plugin.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR} COMPILE_DEFINITIONS RASM_FAMILIES="${families}")
+
 # Installs what `rasm ARGUMENT...` prints as share/PATH.
 function(rasm_install_output path)
   set(file ${PROJECT_BINARY_DIR}/share/${path})

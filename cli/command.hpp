@@ -82,6 +82,7 @@ int check(const Arguments& arguments);
 int completions(const Arguments& arguments);
 int explain(const Arguments& arguments);
 int manual(const Arguments& arguments);
+int new_plugin(const Arguments& arguments);
 int run(const Arguments& arguments);
 int test(const Arguments& arguments);
 

@@ -17,6 +17,7 @@ constexpr std::array commands{
     Command{"test", &test, "run launch files, and compare their results"},
     Command{"explain", &explain, "describe a target or an instruction"},
     Command{"archs", &archs, "list the processors"},
+    Command{"new-plugin", &new_plugin, "start a plugin for another processor"},
     Command{"completions", &completions, "write a shell's completion script"},
     Command{"manual", &manual, "write the manual page"},
 };

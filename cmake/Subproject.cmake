@@ -4,8 +4,7 @@
 # and installed apart while the project is configured, and then found like any installation.
 
 set(RASM_HOST_CPU native CACHE STRING "The processor to build the emulator for")
-set(RASM_BUILD_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/build CACHE PATH
-    "Where rasm is built; several projects may share one folder")
+set(RASM_BUILD_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/build CACHE PATH "Where rasm is built")
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
 
 function(rasm_run_cmake)
@@ -17,9 +16,10 @@ endfunction()
 
 set(built_RASM_HOST_CPU "")
 if(EXISTS ${RASM_BUILD_FOLDER}/build.ninja)
-  load_cache(${RASM_BUILD_FOLDER} READ_WITH_PREFIX built_ RASM_HOST_CPU)
+  load_cache(${RASM_BUILD_FOLDER} READ_WITH_PREFIX built_ RASM_HOST_CPU CMAKE_HOME_DIRECTORY)
 endif()
-if(NOT built_RASM_HOST_CPU STREQUAL RASM_HOST_CPU)
+if(NOT built_RASM_HOST_CPU STREQUAL RASM_HOST_CPU OR
+   NOT built_CMAKE_HOME_DIRECTORY STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   message(STATUS "Building rasm with Clang 22 in ${RASM_BUILD_FOLDER}; this takes some minutes, once")
   rasm_run_cmake(-S ${CMAKE_CURRENT_SOURCE_DIR} -B ${RASM_BUILD_FOLDER} -G Ninja
                  -DRASM_BUILD_TESTS=OFF -DRASM_HOST_CPU=${RASM_HOST_CPU}

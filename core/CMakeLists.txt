@@ -7,6 +7,12 @@ target_link_libraries(rasm-core
   PUBLIC $<BUILD_INTERFACE:fmt::fmt> PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 rasm_install(rasm-core AS core)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_sources(rasm-core PRIVATE src/host_check.c src/host_features.c)
+  set_source_files_properties(src/host_check.c PROPERTIES
+    COMPILE_OPTIONS -march=x86-64 COMPILE_DEFINITIONS RASM_HOST_CPU="${RASM_HOST_CPU}")
+endif()
+
 list(JOIN RASM_SHIPPED_PLUGINS : shipped)
 set_source_files_properties(src/registry.cpp PROPERTIES
   COMPILE_DEFINITIONS "BOOST_DLL_USE_STD_FS;RASM_SHIPPED_PLUGINS=\"${shipped}\"")

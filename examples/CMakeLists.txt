@@ -1,5 +1,13 @@
+# This folder also builds by itself, against an installed rasm.
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.25)
+  project(rasm-examples CXX)
+  find_package(rasm REQUIRED)
+  find_package(fmt REQUIRED)
+endif()
+
 add_library(rasm-example STATIC example.cpp)
-target_link_libraries(rasm-example PUBLIC rasm::rasm)
+target_link_libraries(rasm-example PUBLIC rasm::rasm fmt::fmt)
 
 set(programs)
 foreach(name copy reduce transpose gemm)
@@ -10,7 +18,7 @@ foreach(name copy reduce transpose gemm)
   list(APPEND programs example-${name})
 endforeach()
 
-rasm_add_tests(examples_tests tests)
-if(TARGET examples_tests)
+if(RASM_BUILD_TESTS)
+  rasm_add_tests(examples_tests tests)
   add_dependencies(examples_tests ${programs})
 endif()

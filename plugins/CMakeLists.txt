@@ -20,6 +20,11 @@ add_custom_target(rasm-plugins)
 foreach(name IN LISTS RASM_SHIPPED_PLUGINS)
   add_subdirectory(${name})
   add_dependencies(rasm-plugins rasm-plugin-${name})
+  if(RASM_BUILD_TESTS)
+    rasm_add_plugin_tests(${name})
+    set_target_properties(${name}_plugin_tests PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endif()
 endforeach()
 
 rasm_add_tests_below("" rasm::amdgpu)

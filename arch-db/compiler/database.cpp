@@ -1,6 +1,6 @@
 #include "database.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,10 +9,28 @@ namespace rasm::tables {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Raised when tables that are written for the last one would be read differently.
+constexpr i64 newest_format = 1;
+
+void require_known_format(const Node& file) {
+  if (const std::optional<Node> format = file.find("format");
+      format && format->integer(1) > newest_format) {
+    format->fail(fmt::format("these tables need a later rasm; this one reads up to format {}",
+                             newest_format));
+  }
+}
+
+}  // namespace
+
 Database::Database(std::vector<std::string> folders, std::span<const std::string> chosen)
     : folders_(std::move(folders)) {
+  for (const std::string& folder : folders_)
+    if (!fs::is_directory(folder)) throw Error(fmt::format("there is no folder '{}'", folder));
   for (const Node& file : files("processors")) {
-    file.allow({"generation"});
+    require_known_format(file);
+    file.allow({"format", "generation"});
     for (const Node& row : file.list("generation")) read_generation(row);
   }
   for (const std::string& name : chosen) {
@@ -23,7 +41,26 @@ Database::Database(std::vector<std::string> folders, std::span<const std::string
   read_capabilities();
 }
 
+void Database::choose_added_generations() {
+  const std::string shipped = fs::path(folders_.front()) / "processors";
+  for (const Generation& generation : generations_)
+    if (!generation.processors.front().node.location().file.starts_with(shipped))
+      chosen_.push_back(&generation);
+  if (chosen_.empty()) throw Error("the plugin's processors.toml defines no generation");
+}
+
+void Database::require_all_read() const {
+  for (const std::string& folder : std::span(folders_).subspan(1)) {
+    for (const fs::path& path : fs::recursive_directory_iterator(folder)) {
+      if (path.extension() != ".toml" || documents_.contains(path)) continue;
+      throw Error(fmt::format("{}: a table is KIND.toml or KIND/NAME.toml, where KIND is one of {}",
+                              path.string(), fmt::join(kinds_, ", ")));
+    }
+  }
+}
+
 std::vector<Node> Database::files(std::string_view name) const {
+  kinds_.emplace(name);
   std::vector<Node> roots;
   for (const std::string& folder : folders_) {
     const fs::path base = fs::path(folder) / name;
@@ -82,6 +119,7 @@ void Database::read_generation(const Node& row) {
     processor.allow({"name", "about", "elf_machine", "generic", "container", "capabilities"});
     generation.processors.push_back({declare(processor["name"]), processor});
   }
+  if (generation.processors.empty()) row.fail("a generation needs a processor");
   generations_.push_back(std::move(generation));
 }
 

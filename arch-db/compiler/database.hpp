@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,11 @@ class Database {
   /// `chosen` names the generations of the plugin that is being built.
   Database(std::vector<std::string> folders, std::span<const std::string> chosen);
 
+  /// Adds to the chosen those that the folders after the first define.
+  void choose_added_generations();
+  /// Fails on a file in those folders that nothing has asked for, such as a misnamed one.
+  void require_all_read() const;
+
   /// The root tables of `NAME.toml` and `NAME/*.toml`, folder by folder.
   std::vector<Node> files(std::string_view name) const;
 
@@ -47,6 +53,7 @@ class Database {
 
   std::vector<std::string> folders_;
   mutable std::map<std::string, Document> documents_;
+  mutable std::set<std::string> kinds_;
   std::vector<Generation> generations_;
   std::vector<const Generation*> chosen_;
   std::vector<std::string_view> known_names_;

@@ -78,10 +78,11 @@ std::vector<std::string> standard_paths() {
   std::vector<std::string> paths;
   for (const std::string& name : split(RASM_SHIPPED_PLUGINS, ':'))
     paths.push_back(folder / (name + ".so"));
-  paths.push_back(folder);
   if (const char* extra = ::secure_getenv("RASM_PLUGIN_PATH"))
     for (const std::string& path : split(extra, ':'))
       if (!is_current_folder(path)) paths.push_back(path);
+  // Last, so that a plugin that is being worked on is not hidden by its installed copy.
+  paths.push_back(folder);
   return paths;
 }
 

@@ -67,3 +67,25 @@ function(rasm_compile_tables target own_folders generations)
     VERBATIM)
   target_sources(${target} PRIVATE ${generated})
 endfunction()
+
+# rasm_add_plugin_tests(NAME [SOURCES <file>...])
+#
+# Builds the GoogleTest program NAME_plugin_tests from the conformance suite and any tests of your
+# own, and adds it to CTest. They find the processors of the plugin NAME as it was just built.
+function(rasm_add_plugin_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
+  if(arg_UNPARSED_ARGUMENTS OR NOT TARGET rasm-plugin-${name})
+    message(FATAL_ERROR "rasm_add_plugin_tests takes a plugin's NAME and [SOURCES...]")
+  endif()
+  if(NOT TARGET GTest::gtest_main)
+    find_package(GTest REQUIRED)
+  endif()
+
+  set(tests ${name}_plugin_tests)
+  add_executable(${tests} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/conformance_test.cpp ${arg_SOURCES})
+  target_compile_definitions(${tests} PRIVATE
+    RASM_PLUGIN_NAME="${name}" RASM_PLUGIN_FILE="$<TARGET_FILE:rasm-plugin-${name}>")
+  target_link_libraries(${tests} PRIVATE rasm::conformance GTest::gtest_main)
+  add_dependencies(${tests} rasm-plugin-${name})
+  add_test(NAME ${tests} COMMAND ${tests} --gtest_brief=1)
+endfunction()

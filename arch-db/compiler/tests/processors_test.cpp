@@ -52,6 +52,25 @@ TEST(Processors, MistakesHaveTheirFileAndLine) {
               fails_with("processors.toml:2:", "unknown key 'nmae'; did you mean name?"));
   EXPECT_THAT([] { compile(std::string(two_generations) + "[[generation]]\nname = 'two'", ""); },
               fails_with("processors.toml:13:", "'two' is defined twice"));
+  EXPECT_THAT([] { compile("[[generation]]\nname = 'old'\nprocessors = []", ""); },
+              fails_with("processors.toml:1:", "needs a processor"));
+  EXPECT_THAT([] { compile("format = 2\nnovelty = 1", ""); },
+              fails_with("processors.toml:1:", "need a later rasm"));
+}
+
+TEST(Database, ChoosesAPluginsOwnGenerationsAndMissesNoneOfItsFiles) {
+  const TemporaryFolder folder;
+  folder.write("db/processors.toml", two_generations);
+  folder.write("db-more/processors.toml",
+               "[[generation]]\nname = 'own'\nprocessors = [{ name = 'five' }]");
+  Database database({folder / "db", folder / "db-more"}, {});
+  database.choose_added_generations();
+  ASSERT_EQ(database.chosen().size(), 1U);
+  EXPECT_EQ(database.chosen().front()->name, "own");
+
+  database.require_all_read();
+  folder.write("db-more/capability.toml", "");
+  EXPECT_THAT([&] { database.require_all_read(); }, fails_with("capability.toml", "capabilities"));
 }
 
 }  // namespace
