@@ -16,7 +16,8 @@ TEST(Morton, InterleavesTheBitsOfItsSources) {
   DeviceMemory memory;
   const Module module(memory, k.finish());
   const Allocation& out = memory.allocate(64 * sizeof(u32), "out");
-  Launch launch{.block = {64, 1, 1}};
+  Launch launch;
+  launch.block = {64, 1, 1};
   set_arguments(launch, module.code().kernel(), std::array{Argument::pointer(out)});
   EXPECT_TRUE(run(module, module.code().kernel(), launch).empty());
   EXPECT_EQ(reinterpret_cast<const u32*>(out.host)[0b101110], 0x80000002 | 0b10001010100);

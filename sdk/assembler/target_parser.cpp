@@ -236,7 +236,10 @@ ParseStatus TargetParser::read_target(const char* at) {
   std::string declared;
   if (parser_.parseEscapedString(declared) || parser_.parseEOL()) return ParseStatus::Failure;
   const std::string id = target().id();
-  if (!declared.starts_with("amdgcn-") || !declared.ends_with('-' + id)) {
+  // A compiler's text for the container processor is where such a processor's code starts from.
+  const bool suits =
+      declared.ends_with('-' + id) || declared.ends_with('-' + container_id(target()));
+  if (!declared.starts_with("amdgcn-") || !suits) {
     sources_.error(
         fmt::format("the file is for {}, but is being assembled for {}",
                     declared.substr(declared.starts_with(target_prefix) ? target_prefix.size() : 0),

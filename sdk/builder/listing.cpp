@@ -148,12 +148,11 @@ namespace rasm {
 
 std::string KernelBuilder::assembly() {
   const std::string code = builder::make_listing(*kernel_).text;
-  const std::string id = container_id(target());
-  const Bytes note = write_metadata({&kernel_->finish().metadata, 1}, id);
+  const Bytes note = write_metadata({&kernel_->finish().metadata, 1}, container_id(target()));
   const std::optional<std::string> yaml = metadata_as_yaml(note);
   if (!yaml) throw Error("an argument's name cannot be written in the text of the metadata");
   return fmt::format("  .amdgcn_target \"{}{}\"\n{}  .amdgpu_metadata\n{}  .end_amdgpu_metadata\n",
-                     target_prefix, id, code, *yaml);
+                     target_prefix, target().id(), code, *yaml);
 }
 
 }  // namespace rasm

@@ -13,7 +13,8 @@ WaveStarter::WaveStarter(const GpuTarget& target)
       architected_sgprs_(target.has("architected_sgprs")),
       dispatch_ttmps_(target.has("dispatch_ttmps")),
       flat_scratch_in_scalars_(target.capability("sgprs") <= sreg::flat_scratch) {
-  if (!architected_scratch_) {
+  if (std::ranges::count(target.descriptor_fields(), "user_sgpr_private_segment_buffer",
+                         &DescriptorField::name) != 0) {
     scratch_descriptor_ = target.buffer_layout().encode(
         scratch_descriptor(aperture::wave_scratch, target.wave_size()));
   }

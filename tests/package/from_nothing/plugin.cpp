@@ -1,0 +1,3 @@
+#include <rasm/amdgpu/family_plugin.hpp>
+
+RASM_PLUGIN(rasm::amdgpu::FamilyPlugin<rasm::amdgpu::GpuTarget>);
