@@ -1,7 +1,7 @@
 # rasm within another project, by FetchContent or add_subdirectory.
 #
 # The emulator needs Clang and its own flags, whatever that project is built with. So rasm is built
-# and installed apart while the project is configured, and then found like any installation.
+# and installed apart while the project is configured, and then used like any installation.
 
 set(RASM_HOST_CPU native CACHE STRING "The processor to build the emulator for")
 set(RASM_BUILD_FOLDER ${CMAKE_CURRENT_BINARY_DIR}/build CACHE PATH "Where rasm is built")
@@ -28,5 +28,7 @@ endif()
 rasm_run_cmake(--build ${RASM_BUILD_FOLDER} --target rasm-installed)
 rasm_run_cmake(--install ${RASM_BUILD_FOLDER} --prefix ${prefix})
 
-set(rasm_DIR ${prefix}/lib/cmake/rasm)
-find_package(rasm CONFIG REQUIRED GLOBAL BYPASS_PROVIDER PATHS ${prefix} NO_DEFAULT_PATH)
+# Not find_package, which FetchContent may have pointed back at this folder.
+include(${prefix}/lib/cmake/rasm/rasm-config.cmake)
+get_directory_property(targets IMPORTED_TARGETS)
+set_property(TARGET ${targets} PROPERTY IMPORTED_GLOBAL TRUE)

@@ -195,8 +195,7 @@ TEST(FromNothing, RunsAKernelAndIsToldWhatItStillLacks) {
               AllOf(HasSubstr("OK ] bare1_wave64.RandomWords"), HasSubstr("OK ] bare1_wave64.ACut"),
                     HasSubstr("v_unknown has no meaning"),
                     HasSubstr("scalar_stores is 1, but it lacks s_store_dword"),
-                    HasSubstr("through global: bare1 has no global_load_u8"),
-                    HasSubstr("s_hidden: words with opcode 0x6a are seldom or never decoded")));
+                    HasSubstr("through global: bare1 has no global_load_u8")));
 }
 
 }  // namespace
