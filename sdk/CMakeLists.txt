@@ -16,3 +16,6 @@ rasm_install(rasm-sdk AS rasm)
 add_subdirectory(plugin_kit)
 
 rasm_add_tests_below("")
+if(RASM_BUILD_TESTS)
+  target_link_libraries(plugin_kit_tests PRIVATE rasm::conformance rasm::cdna)
+endif()
