@@ -108,11 +108,16 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
                       files.front());
   const Kernel& kernel = module.code().kernel(kernel_name);
   validate(kernel, launch);
+  watch.validate(kernel);
   const ArgumentSpecs buffers(specs, kernel, memory, launch);
 
   const std::vector<Diagnostic> findings = [&] {
     const Attendant attendant(run_options);
-    return rasm::run(module, kernel, launch, run_options);
+    try {
+      return rasm::run(module, kernel, launch, run_options);
+    } catch (const KernelFault& fault) {
+      return std::vector(fault.diagnostics().begin(), fault.diagnostics().end());
+    }
   }();
   report(findings);
   watch.write_reports();

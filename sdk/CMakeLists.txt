@@ -8,7 +8,7 @@ target_include_directories(rasm-sdk
          explain/include suite/include
   PRIVATE .)
 target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::headers
-                      nlohmann_json::nlohmann_json Threads::Threads)
+                      nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus)
 target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 rasm_install(rasm-sdk AS rasm)

@@ -1,46 +1,87 @@
 #include "rasm/emulator/statistics.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <deque>
-#include <nlohmann/json.hpp>
 
-#include "rasm/core/codec.hpp"
+#include "cache/port.hpp"
 #include "rasm/core/micro_op.hpp"
-#include "rasm/core/observer.hpp"
-#include "rasm/emulator/module.hpp"
+#include "rasm/emulator/launch.hpp"
+#include "report/access_cost.hpp"
 
 namespace rasm {
+
+Statistics::Counts& Statistics::Counts::operator+=(const Counts& more) {
+  executions += more.executions;
+  active_lanes += more.active_lanes;
+  transactions += more.transactions;
+  fewest_transactions += more.fewest_transactions;
+  lds_cycles += more.lds_cycles;
+  lds_bank_conflicts += more.lds_bank_conflicts;
+  cache += more.cache;
+  return *this;
+}
+
+Statistics::Counts Statistics::Profile::total() const {
+  Counts sum;
+  for (const auto& [address, entry] : instructions) sum += entry;
+  return sum;
+}
 
 class Statistics::Counter final : public Observer {
  public:
   Counter(Statistics& statistics, RunContext& context)
-      : statistics_(&statistics), context_(&context) {}
+      : statistics_(&statistics),
+        context_(&context),
+        banks_(*context.kernel().target),
+        scalar_line_(context.kernel().target->capability("scalar_l1_line_bytes")),
+        vector_line_(context.kernel().target->capability("vector_l1_line_bytes")) {}
 
   void bind_before(const Site& site, Binder& binder) override {
-    binder.emit<count>(&tallies_.emplace_back(Tally{.site = &site}));
+    binder.emit<count>(Step{this, &tallies_.emplace_back(Tally{.site = &site})});
   }
 
   void bind_after(const Site& /*site*/, Binder& binder) override {
     tallies_.back().inexact = binder.inexact;
   }
 
+  void workgroup_started(const Workgroup& workgroup) override {
+    if (waves_ == 0) find_caches(*workgroup.waves.front()->dispatcher);
+    waves_ += workgroup.waves.size();
+    ran_first_workgroup_ |= workgroup.id == Dim3{};
+  }
+
+  bool watches(Space /*space*/) const override { return true; }
+
+  void access(const Wave& /*wave*/, const MemoryAccess& access) override {
+    Counts& counts = running_->counts;
+    if (access.space == Space::local) {
+      if (!running_->last_lds) running_->last_lds = std::make_unique<emulator::LdsBanks::Memory>();
+      const emulator::AccessCost cycles = banks_.count_cycles(access, *running_->last_lds);
+      counts.lds_cycles += cycles.actual;
+      counts.lds_bank_conflicts += cycles.actual - cycles.least;
+      return;
+    }
+    const emulator::AccessCost lines =
+        emulator::count_lines(access, access.scalar ? scalar_line_ : vector_line_);
+    counts.transactions += lines.actual;
+    counts.fewest_transactions += lines.least;
+    collect_cache_counts();
+    in_caches_ = &counts;
+  }
+
   void finish() override {
-    const Codec& codec = context_->kernel().target->codec();
+    collect_cache_counts();
     const std::scoped_lock lock(statistics_->mutex_);
+    Profile& profile = statistics_->profile_of(*context_);
+    profile.waves += waves_;
+    if (ran_first_workgroup_) note_launch(profile);
     for (const Tally& tally : tallies_) {
-      if (tally.executions == 0) continue;
-      const Site& site = *tally.site;
-      Entry& entry =
-          statistics_
-              ->entries_[{context_->kernel().name, site.address - context_->module().base()}];
-      if (entry.executions == 0) {
-        entry.location = context_->at(site.address, "").location;
-        entry.mnemonic = codec.mnemonic(site.instruction.opcode);
-        codec.print(site.instruction, {.llvm_dialect = true}, entry.text);
-      }
+      if (tally.counts.executions == 0) continue;
+      Entry& entry = profile.instructions[tally.site->address - context_->module().base()];
+      entry.instruction = tally.site->instruction;
       entry.inexact |= tally.inexact;
-      entry.executions += tally.executions;
-      entry.active_lanes += tally.active_lanes;
+      entry += tally.counts;
     }
   }
 
@@ -48,53 +89,92 @@ class Statistics::Counter final : public Observer {
   struct Tally {
     const Site* site = nullptr;
     bool inexact = false;
-    u64 executions = 0;
-    u64 active_lanes = 0;
+    Counts counts;
+    std::unique_ptr<emulator::LdsBanks::Memory> last_lds;
   };
 
-  static void count(Wave& wave, Tally* const& tally) {
-    ++tally->executions;
-    tally->active_lanes += std::popcount(wave.exec());
+  struct Step {
+    Counter* counter;
+    Tally* tally;
+  };
+
+  static void count(Wave& wave, const Step& step) {
+    step.counter->running_ = step.tally;
+    ++step.tally->counts.executions;
+    step.tally->counts.active_lanes += std::popcount(wave.exec());
+  }
+
+  void find_caches(const Dispatcher& dispatcher) {
+    port_ = dynamic_cast<cache::Port*>(dispatcher.cache);
+    if (port_ == nullptr) return;
+    scalar_line_ = port_->geometry().scalar_l1.line_bytes;
+    vector_line_ = port_->geometry().vector_l1.line_bytes;
+  }
+
+  /// An access is shown before it is made, so the caches' counts are those of the one before.
+  void collect_cache_counts() {
+    if (port_ != nullptr && in_caches_ != nullptr) in_caches_->cache += port_->take_recent_counts();
+  }
+
+  void note_launch(Profile& profile) const {
+    const Launch& launch = context_->launch();
+    const auto size = [](const auto& shape) {
+      return static_cast<f64>(volume(shape.grid)) * static_cast<f64>(volume(shape.block));
+    };
+    ++profile.launches;
+    if (size(launch) > size(profile.largest_launch))
+      profile.largest_launch = {launch.grid, launch.block, launch.dynamic_lds};
+    if (port_ != nullptr) profile.caches = port_->geometry();
   }
 
   Statistics* statistics_;
   RunContext* context_;
+  emulator::LdsBanks banks_;
+  u32 scalar_line_;
+  u32 vector_line_;
+  cache::Port* port_ = nullptr;
   std::deque<Tally> tallies_;
+  Tally* running_ = nullptr;
+  Counts* in_caches_ = nullptr;
+  u64 waves_ = 0;
+  bool ran_first_workgroup_ = false;
 };
 
 std::unique_ptr<Observer> Statistics::observe(RunContext& context) {
   return std::make_unique<Counter>(*this, context);
 }
 
-Statistics::Entries Statistics::entries() const {
+void Statistics::found(const RunContext& context, u64 address, const Diagnostic& finding) {
+  const std::string& message = finding.message;
+  const std::string check = message.ends_with(']') ? message.substr(message.rfind(' ') + 1) : "";
+  const u64 place = address != 0 ? address - context.module().base() : Profile::nowhere;
   const std::scoped_lock lock(mutex_);
-  return entries_;
+  profile_of(context).findings.try_emplace({place, check}, finding);
 }
 
-std::string Statistics::to_json() const {
-  using Json = nlohmann::ordered_json;
-  Json instructions = Json::array();
-  std::map<std::string, u64> by_mnemonic;
-  u64 total = 0;
-  bool bit_exact = true;
-  for (const auto& [place, entry] : entries()) {
-    Json& row = instructions.emplace_back(Json{{"kernel", place.first},
-                                               {"address", place.second},
-                                               {"text", entry.text},
-                                               {"executions", entry.executions},
-                                               {"active_lanes", entry.active_lanes},
-                                               {"bit_exact", !entry.inexact}});
-    if (entry.location.line != 0)
-      row.update({{"file", entry.location.file}, {"line", entry.location.line}});
-    by_mnemonic[entry.mnemonic] += entry.executions;
-    total += entry.executions;
-    bit_exact &= !entry.inexact;
+/// Code that is loaded again is the same kernel, and other code of the same name is not.
+Statistics::Profile& Statistics::profile_of(const RunContext& context) {
+  const CodeObject& code = context.module().code();
+  const Kernel& kernel = context.kernel();
+  for (auto [at, end] = profiles_.equal_range(kernel.name); at != end; ++at) {
+    Profile& profile = at->second;
+    if (profile.code.bytes().data() == code.bytes().data()) return profile;
+    if (as_text(profile.code.bytes()) != as_text(code.bytes())) continue;
+    profile.code = code;
+    return profile;
   }
-  const Json report{{"bit_exact", bit_exact},
-                    {"executions", total},
-                    {"mnemonics", by_mnemonic},
-                    {"instructions", std::move(instructions)}};
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return profiles_.emplace(kernel.name, Profile{.code = code, .kernel = kernel})->second;
+}
+
+std::vector<Statistics::Profile> Statistics::profiles() const {
+  const std::scoped_lock lock(mutex_);
+  std::multimap<u64, const Profile*, std::greater<>> by_executions;
+  for (const auto& [name, profile] : profiles_)
+    by_executions.emplace(profile.total().executions, &profile);
+  std::vector<Profile> sorted;
+  sorted.reserve(by_executions.size());
+  for (const auto& [executions, profile] : by_executions) sorted.push_back(*profile);
+  return sorted;
 }
 
 }  // namespace rasm

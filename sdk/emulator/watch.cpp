@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "rasm/emulator/arrays.hpp"
+#include "rasm/emulator/caches.hpp"
 #include "rasm/emulator/statistics.hpp"
 #include "trace/tracer.hpp"
 
@@ -22,17 +23,23 @@ void if_given(Watch::Values& values, const std::string& name, const auto& apply)
   throw BadSetting(fmt::format("--{}: {}", name, error.what()));
 }
 
-f64 parse_seconds(std::string_view text) {
-  const auto seconds = std::bit_cast<f64>(ElementType::named("f64").parse(text));
-  if (seconds > 0) return seconds;
-  throw Error("it must be more than 0 seconds");
-}
-
 std::vector<std::string> lines_of(const std::string& text) {
   std::vector<std::string> lines;
   std::istringstream stream(text);
   for (std::string line; std::getline(stream, line);) lines.push_back(line);
   return lines;
+}
+
+void for_each_given(Watch::Values& values, const std::string& name, const auto& apply) {
+  if_given(values, name, [&](auto& text) {
+    for (const std::string& line : lines_of(text)) apply(line);
+  });
+}
+
+f64 parse_seconds(std::string_view text) {
+  const auto seconds = std::bit_cast<f64>(ElementType::named("f64").parse(text));
+  if (seconds > 0) return seconds;
+  throw Error("it must be more than 0 seconds");
 }
 
 /// Nothing unless a trace or a place is asked for.
@@ -69,6 +76,30 @@ std::optional<emulator::TraceOptions> trace_options(Watch::Values& values) {
   return trace;
 }
 
+/// Null if none are to be modelled. Settings that would be idle without caches bring coherent ones.
+std::shared_ptr<Caches> make_caches(Watch::Values& values) {
+  const std::string& geometry = values["cache-geometry"];
+  const bool described = !geometry.empty() || !values["memory-type"].empty();
+  std::string mode = values["cache"];
+  if (mode.empty())
+    mode = described || !values["stats"].empty() || !values["report"].empty() ? "coherent" : "none";
+  if (mode == "none" && !described) return nullptr;
+  if (mode == "none") throw BadSetting("--cache: a geometry or a memory type needs caches");
+  if (mode != "coherent" && mode != "strict")
+    throw BadSetting(fmt::format("--cache: unknown mode '{}'; use coherent, strict or none", mode));
+
+  auto caches = std::make_shared<Caches>(
+      mode == "strict" ? Caches::Mode::strict : Caches::Mode::coherent,
+      geometry.empty() ? GeometryChanges() : GeometryChanges::read(geometry));
+  for_each_given(values, "memory-type", [&](std::string_view line) {
+    const std::size_t equals = line.rfind('=');
+    if (equals == std::string_view::npos)
+      throw Error(fmt::format("'{}' is not ARG=TYPE, such as flags=uc or 2=uc", line));
+    caches->set_memory_type(line.substr(0, equals), memory_type_named(line.substr(equals + 1)));
+  });
+  return caches;
+}
+
 }  // namespace
 
 std::vector<Watch::Setting> Watch::settings() {
@@ -78,7 +109,11 @@ std::vector<Watch::Setting> Watch::settings() {
        fmt::format("all (the default), none, or some of {}", fmt::join(Checks::names(), ","))},
       {"allow", Kind::repeated, "CHECK@PLACE", "waive a check at a line, or a symbol+offset"},
       {"timeout", Kind::text, "SECONDS", "stop a longer launch, and say where its waves are"},
-      {"stats", Kind::report, "FILE.json", "list the instructions that were executed"},
+      {"cache", Kind::text, "MODE", "model the caches: coherent, strict (finds stale reads) or none"},
+      {"cache-geometry", Kind::text, "FILE.toml", "cache sizes that replace the target's"},
+      {"memory-type", Kind::repeated, "ARG=TYPE", "rw, uc, cc, wb or nt for an argument's buffer"},
+      {"stats", Kind::report, "FILE.json", "each instruction's executions and memory costs"},
+      {"report", Kind::report, "FILE.html", "the same as a page, with findings and occupancy"},
       {"trace", Kind::flag, "", "print each instruction, with the values that it writes"},
       {"print-at", Kind::repeated, "PLACE", "print a wave's state at a label or [FILE:]LINE"},
       {"stop-at", Kind::text, "PLACE", "the same, and end the run there"},
@@ -92,19 +127,19 @@ std::vector<Watch::Setting> Watch::settings() {
   };
 }
 
-Watch::Watch(Values values) {
+Watch::Watch(Values values) : caches_(make_caches(values)) {
   if_given(values, "threads",
            [&](auto& text) { options_.threads = ElementType::named("u32").parse(text); });
   if_given(values, "check", [&](auto& text) { options_.checks = Checks::parse(text); });
-  if_given(values, "allow", [&](auto& text) {
-    for (const std::string& line : lines_of(text)) options_.waivers.add(line);
-  });
+  for_each_given(values, "allow", [&](auto& line) { options_.waivers.add(line); });
   if_given(values, "timeout", [&](auto& text) { options_.timeout_seconds = parse_seconds(text); });
-  if (const std::string& path = values["stats"]; !path.empty()) {
-    const auto statistics = std::make_shared<Statistics>();
-    options_.instruments.push_back(statistics);
+  if (caches_) options_.instruments.push_back(caches_);
+  const auto statistics = std::make_shared<Statistics>();
+  if (const std::string& path = values["stats"]; !path.empty())
     reports_.emplace_back(path, [statistics] { return statistics->to_json(); });
-  }
+  if (const std::string& path = values["report"]; !path.empty())
+    reports_.emplace_back(path, [statistics] { return statistics->to_html(); });
+  if (!reports_.empty()) options_.instruments.push_back(statistics);
   if (const std::optional trace = trace_options(values)) {
     // On one thread, workgroups come in the same order each time.
     if (options_.threads == 0 && !trace->has_one_workgroup()) options_.threads = 1;
@@ -114,12 +149,17 @@ Watch::Watch(Values values) {
   }
 }
 
+void Watch::validate(const Kernel& kernel) const {
+  if (caches_) caches_->validate(kernel);
+}
+
 void Watch::write_reports() {
   for (Report& report : reports_) {
     report.file.write(as_bytes(report.text()));
     report.file.commit();
   }
   if (require_traced_) require_traced_();
+  if (caches_) caches_->require_arguments_found();
 }
 
 }  // namespace rasm

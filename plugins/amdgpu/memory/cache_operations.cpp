@@ -23,13 +23,14 @@ using enum CacheLevel;
 constexpr CacheRow cache_rows[] = {
     {"s_dcache_inv", invalidate, scalar_l1, scalar_l1, MemoryScope::device},
     {"s_dcache_inv_vol", invalidate, scalar_l1, scalar_l1, MemoryScope::device},
-    {"s_gl1_inv", invalidate, scalar_l1, scalar_l1, MemoryScope::device},
     {"s_dcache_wb", write_back, scalar_l1, scalar_l1, MemoryScope::device},
     {"s_dcache_wb_vol", write_back, scalar_l1, scalar_l1, MemoryScope::device},
     {"buffer_wbinvl1", write_back | invalidate, vector_l1, vector_l1, MemoryScope::device},
     {"buffer_wbinvl1_vol", write_back | invalidate, vector_l1, vector_l1, MemoryScope::device},
     {"buffer_gl0_inv", invalidate, vector_l1, vector_l1, MemoryScope::device},
-    {"buffer_gl1_inv", invalidate, vector_l1, vector_l1, MemoryScope::device},
+    // No level stands for GL1, and an operation of the narrowest scope touches none.
+    {"buffer_gl1_inv", invalidate, vector_l1, vector_l1, MemoryScope::wave},
+    {"s_gl1_inv", invalidate, scalar_l1, scalar_l1, MemoryScope::wave},
     {"buffer_invl2", invalidate, l2, l2, MemoryScope::system},
     {"buffer_wbl2", write_back, l2, l2, {}},
     {"buffer_inv", invalidate, vector_l1, l2, {}},

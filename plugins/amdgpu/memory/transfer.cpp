@@ -14,6 +14,7 @@ namespace memory {
 namespace {
 
 using Hosts = std::array<std::byte*, max_lanes>;
+using Stage = std::array<std::byte, max_lanes * largest_element>;
 
 u64 own_offset(const Wave& wave, u64 address) {
   return (address - aperture::wave_scratch) / (4 * wave.lanes) * 4 + address % 4;
@@ -158,29 +159,35 @@ void apply_atomic(Wave& wave, const Transfer& transfer, const MemoryAccess& acce
   zero_result(wave, transfer, access.lanes & ~(reach.direct | reach.cached));
   if (reach.cached == 0) return;
   wave.dispatcher->cache->atomic(wave, only(access, reach.cached),
-                                 [&](u32 lane, std::span<std::byte> bytes) {
-                                   alignas(u64) std::array<std::byte, sizeof(u64)> aligned{};
-                                   std::memcpy(aligned.data(), bytes.data(), access.bytes);
-                                   apply(lane, aligned.data());
-                                   std::memcpy(bytes.data(), aligned.data(), access.bytes);
-                                 });
+                                 [&](u32 lane, std::span<std::byte> bytes) { apply(lane, bytes.data()); });
 }
 
-/// The mover works on a stage in which the lanes' bytes lie side by side.
+/// The mover works on a stage in which the lanes' bytes lie side by side, for `carry` to move.
+void move_by_stage(Wave& wave, const Transfer& what, u64 lanes, std::byte* stage, const auto& carry) {
+  PerLane<u32> offsets;
+  for (u32 lane = 0; lane < max_lanes; ++lane) offsets[lane] = lane * what.bytes;
+  const auto move = [&] { what.move(wave, what.registers, stage, offsets.data(), lanes); };
+  if (what.kind == AccessKind::store) move();
+  carry(std::span(stage, wave.lanes * what.bytes));
+  if (what.kind == AccessKind::load) move();
+}
+
 [[gnu::noinline]] void move_by_lane(Wave& wave, const Transfer& what, const MemoryAccess& access) {
   if (what.kind == AccessKind::atomic) {
     apply_atomic(wave, what, access);
     return;
   }
-  alignas(64) std::array<std::byte, max_lanes * largest_element> stage{};
-  PerLane<u32> offsets;
-  for (u32 lane = 0; lane < max_lanes; ++lane) offsets[lane] = lane * what.bytes;
-  const auto move = [&] {
-    what.move(wave, what.registers, stage.data(), offsets.data(), access.lanes);
-  };
-  if (what.kind == AccessKind::store) move();
-  transfer(wave, access, what.route, std::span(stage).first(wave.lanes * what.bytes));
-  if (what.kind == AccessKind::load) move();
+  alignas(64) Stage stage{};
+  move_by_stage(wave, what, access.lanes, stage.data(),
+                [&](std::span<std::byte> data) { transfer(wave, access, what.route, data); });
+}
+
+void use_cache(const Wave& wave, const MemoryAccess& access, std::span<std::byte> data) {
+  if (access.kind == AccessKind::load) {
+    wave.dispatcher->cache->load(wave, access, data);
+  } else {
+    wave.dispatcher->cache->store(wave, access, data);
+  }
 }
 
 /// The lanes of an atomic whose host address is not a multiple of its size.
@@ -208,6 +215,23 @@ u64 misaligned_lanes(const Wave& wave, const Transfer& transfer, const std::byte
     stray |= lane_bits(offset >= starts) << first;
   });
   return ((stray | misaligned_lanes(wave, transfer, window.host, offsets)) & lanes) == 0;
+}
+
+/// The site keeps no window, so that none of its short cuts leads past the caches.
+[[gnu::noinline]] void move_cached(Wave& wave, const Transfer& what, const PerLane<u64>& addresses,
+                                   u64 lanes) {
+  const MemoryAccess access = describe(wave, what, Space::global, addresses, lanes);
+  const u64 leader = addresses[std::countr_zero(lanes)];
+  const Window window = Window::around(wave.dispatcher->find(leader), leader, what.kind);
+  PerLane<u32> offsets;
+  if (what.kind == AccessKind::atomic || !fits(wave, what, window, addresses, lanes, offsets)) {
+    move_by_lane(wave, what, access);
+    return;
+  }
+  show(wave, access, what.route);
+  alignas(64) Stage stage;
+  move_by_stage(wave, what, lanes, stage.data(),
+                [&](std::span<std::byte> data) { use_cache(wave, access, data); });
 }
 
 }  // namespace
@@ -238,8 +262,13 @@ void move_global(Wave& wave, const Transfer& transfer, Window& window,
   const u64 leader = addresses[std::countr_zero(lanes)];
   // Every wave has its scratch at the same address, so no site may remember one.
   const bool scratch = in_wave_scratch(leader);
-  if (!scratch && !transfer.route.cached && leader - window.start >= window.size) [[unlikely]]
+  if (!scratch && leader - window.start >= window.size) [[unlikely]] {
+    if (transfer.route.cached) {
+      move_cached(wave, transfer, addresses, lanes);
+      return;
+    }
     window = Window::around(wave.dispatcher->find(leader), leader, transfer.kind);
+  }
   const Window reached =
       scratch ? Window{wave.scratch.address, wave.scratch.size, wave.scratch.host} : window;
 
@@ -325,12 +354,7 @@ void transfer(Wave& wave, const MemoryAccess& access, const Route& route,
       copy(access.kind, reach.hosts[lane], own, access.bytes);
     }
   });
-  if (reach.cached == 0) return;
-  if (access.kind == AccessKind::load) {
-    wave.dispatcher->cache->load(wave, only(access, reach.cached), data);
-  } else {
-    wave.dispatcher->cache->store(wave, only(access, reach.cached), data);
-  }
+  if (reach.cached != 0) use_cache(wave, only(access, reach.cached), data);
 }
 
 void arrive_at_lds_barrier(Wave& wave, u32 offset, const Route& route) {

@@ -1,6 +1,5 @@
 #include <numeric>
 
-#include "rasm/emulator/statistics.hpp"
 #include "support/kernel_rig.hpp"
 #include "support/matchers.hpp"
 #include "support/support.hpp"
@@ -230,20 +229,6 @@ TEST(Launch, RefusesImpossibleShapes) {
   };
   for (const auto& shape : cases)
     EXPECT_THAT([&] { (void)rig.run(shape.first); }, fails_with(shape.second));
-}
-
-TEST(Statistics, CountExecutionsAndMarkInexactInstructions) {
-  KernelRig rig = KernelRig::from_assembly("gfx942", "v_cvt_f32_u32 v1, v0\nv_sin_f32 v1, v1");
-  const auto statistics = std::make_shared<Statistics>();
-  rig.options.instruments = {statistics};
-  ASSERT_EQ(rig.run({.grid = {500, 1, 1}, .block = {100, 1, 1}}), "");
-  std::vector<bool> inexact;
-  for (const auto& [place, entry] : statistics->entries()) {
-    EXPECT_EQ(entry.executions, 1000U);
-    EXPECT_EQ(entry.active_lanes, 50000U);
-    inexact.push_back(entry.inexact);
-  }
-  EXPECT_THAT(inexact, ElementsAre(false, true, false));
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 
 namespace rasm {
 
+class Caches;
+
 /// A setting's text makes no sense. The message names it as an option.
 class BadSetting : public Error {
  public:
@@ -39,6 +41,8 @@ class Watch {
   explicit Watch(Values values);
 
   const RunOptions& options() const { return options_; }
+  /// Where only one kernel will run: throws `Error` if the settings do not suit it.
+  void validate(const Kernel& kernel) const;
   /// Whether it has a trace or a report, in which unrelated launches would be mixed up.
   bool follows_one_launch() const { return require_traced_ || !reports_.empty(); }
   /// Once, after the last launch. Throws `Error`, also if a trace has not shown what it was to.
@@ -53,6 +57,7 @@ class Watch {
     std::function<std::string()> text;
   };
 
+  std::shared_ptr<Caches> caches_;
   RunOptions options_;
   std::list<Report> reports_;
   std::function<void()> require_traced_;

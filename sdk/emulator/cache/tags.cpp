@@ -1,0 +1,59 @@
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <thread>
+
+#include "rasm/emulator/cache/tags.hpp"
+
+namespace rasm::cache {
+namespace {
+
+constexpr std::size_t large_block = std::size_t{64} << 10;
+constexpr std::align_val_t host_line{64};
+
+}  // namespace
+
+void* allocate_zeroes(std::size_t bytes) {
+  if (bytes < large_block) return new (host_line) std::byte[bytes]();
+  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) throw Error("the host has no room for the caches");
+  return pages;
+}
+
+void FreeZeroes::operator()(void* memory) const {
+  if (bytes < large_block) {
+    ::operator delete[](memory, host_line);
+  } else {
+    ::munmap(memory, bytes);
+  }
+}
+
+void SpinLock::wait() const {
+  constexpr u32 spins_before_yielding = 1000;
+  for (u32 spins = 0; held_.load(std::memory_order_relaxed); ++spins)
+    if (spins >= spins_before_yielding) std::this_thread::yield();
+}
+
+Tags::Tags(const CacheShape& shape)
+    : sets_(shape.sets()),
+      ways_(shape.ways),
+      line_shift_(std::countr_zero(shape.line_bytes)),
+      rows_(make_zeroed<u64>(std::size_t{sets_} * (2 * ways_ + 1))) {}
+
+u32 Tags::victim(u32 set) const {
+  const u64* times = row(set) + ways_;
+  u64 oldest = ~u64{0};
+  for (u64 way = 0; way < ways_; ++way)
+    oldest = std::min(oldest, times[way] * CacheShape::most_ways + way);
+  return oldest % CacheShape::most_ways;
+}
+
+void Tags::clear(u32 set, u32 way) {
+  u64* tags = row(set);
+  tags[way] = 0;
+  tags[ways_ + way] = 0;
+}
+
+}  // namespace rasm::cache

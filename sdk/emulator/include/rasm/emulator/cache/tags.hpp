@@ -1,0 +1,84 @@
+// What both levels of cache are made of: zeroed storage, a lock, and sets of tags in order of use.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "rasm/emulator/cache/geometry.hpp"
+
+namespace rasm::cache {
+
+struct FreeZeroes {
+  std::size_t bytes = 0;
+  void operator()(void* memory) const;
+};
+
+template <class T>
+using Zeroed = std::unique_ptr<T[], FreeZeroes>;
+
+/// Large blocks cost nothing until they are touched, which most of an L2 never is.
+void* allocate_zeroes(std::size_t bytes);
+
+template <class T>
+Zeroed<T> make_zeroed(std::size_t count) {
+  return {static_cast<T*>(allocate_zeroes(count * sizeof(T))), {count * sizeof(T)}};
+}
+
+/// For sections of some nanoseconds.
+class SpinLock {
+ public:
+  void lock() {
+    while (held_.exchange(true, std::memory_order_acquire)) wait();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  void wait() const;
+
+  std::atomic<bool> held_ = false;
+};
+
+/// A line's set is its number modulo the count of sets. Sets share nothing.
+class Tags {
+ public:
+  static constexpr u32 no_way = ~u32{0};
+
+  explicit Tags(const CacheShape& shape);
+
+  u32 set_of(u64 address) const { return (address >> line_shift_) % sets_; }
+  /// Lines are stored way by way, so that neighbours in memory tend to be neighbours here.
+  u32 slot(u32 set, u32 way) const { return way * sets_ + set; }
+
+  u32 find(u32 set, u64 address) const;
+  /// An empty way, or else the least recently used.
+  u32 victim(u32 set) const;
+  /// Makes the way the most recently used, and that of the line at `address`.
+  void use(u32 set, u32 way, u64 address);
+  void clear(u32 set, u32 way);
+
+ private:
+  u64 tag_of(u64 address) const { return (address >> line_shift_) + 1; }
+  /// Its tags, then the times of their last use, then its clock.
+  u64* row(u32 set) const { return &rows_[std::size_t{set} * (2 * ways_ + 1)]; }
+
+  u32 sets_;
+  u32 ways_;
+  u32 line_shift_;
+  Zeroed<u64> rows_;
+};
+
+inline u32 Tags::find(u32 set, u64 address) const {
+  const u64* tags = row(set);
+  const u64 tag = tag_of(address);
+  u64 found = 0;
+  for (u64 way = 0; way < ways_; ++way) found |= tags[way] == tag ? way + 1 : 0;
+  return found - 1;
+}
+
+inline void Tags::use(u32 set, u32 way, u64 address) {
+  u64* tags = row(set);
+  tags[way] = tag_of(address);
+  tags[ways_ + way] = ++tags[2 * ways_];
+}
+
+}  // namespace rasm::cache
