@@ -15,6 +15,13 @@ rasm_add_tests(differential_tests differential rasm::amdgpu rasm-llvm)
 rasm_add_tests(end_to_end_tests end_to_end)
 add_subdirectory(package)
 
+rasm_add_tests(docs_tests docs)
+set(includes "$<JOIN:$<TARGET_PROPERTY:rasm-sdk,INTERFACE_INCLUDE_DIRECTORIES>, -I>")
+set(libraries "$<TARGET_FILE_DIR:rasm-sdk>")
+target_compile_definitions(docs_tests PRIVATE
+  "RASM_COMPILE=\"${CMAKE_CXX_COMPILER} -std=c++20 -I${includes}\""
+  "RASM_LINK=\"-L${libraries} -Wl,-rpath,${libraries} -lrasm -lrasm-core -lfmt\"")
+
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
 if(sources)
   add_executable(rasm-bench ${sources})

@@ -56,14 +56,27 @@ std::string explain_form(InstructionForm form) {
   return text;
 }
 
-std::string explain_shape(const MatrixInstruction& matrix) {
-  std::string text = fmt::format("  {} x {} x {}", matrix.m, matrix.n, matrix.k);
-  if (matrix.blocks > 1) text += fmt::format(" in {} blocks", matrix.blocks);
-  text += fmt::format(": {}A of {}, B of {}, C of {}, D of {}", matrix.sparse() ? "sparse " : "",
-                      name_of(matrix.a.type), name_of(matrix.b.type),
-                      name_of(matrix.c.present() ? matrix.c.type : matrix.d.type),
-                      name_of(matrix.d.type));
-  return text + (matrix.scaled() ? ", with scales\n" : "\n");
+/// Nothing for any other instruction.
+std::string explain_matrices(const Target& target, Opcode opcode) {
+  const MatrixInstruction* shape = nullptr;
+  std::array<std::vector<std::string_view>, 2> types;
+  for (const MatrixInstruction& matrix : target.matrix_instructions()) {
+    if (matrix.opcode != opcode) continue;
+    shape = &matrix;
+    for (u32 side = 0; side < 2; ++side) {
+      const std::string_view name = name_of(side == 0 ? matrix.a.type : matrix.b.type);
+      if (std::ranges::count(types[side], name) == 0) types[side].push_back(name);
+    }
+  }
+  if (shape == nullptr) return "";
+  return wrapped(
+      "  ", fmt::format("{} x {} x {}{}: {}A of {}, B of {}, D of {}{}. --layout and --svg show "
+                        "where the elements are.",
+                        shape->m, shape->n, shape->k,
+                        shape->blocks > 1 ? fmt::format(" in {} blocks", shape->blocks) : "",
+                        shape->sparse() ? "sparse " : "", fmt::join(types[0], " or "),
+                        fmt::join(types[1], " or "), name_of(shape->d.type),
+                        shape->scaled() ? ", with scales" : ""));
 }
 
 /// A line for each spelling. Empty if no target has the instruction.
@@ -120,16 +133,17 @@ Opcode find_instruction(const Target& target, std::string_view mnemonic) {
   std::string others = spellings(name);
   if (others.empty()) fail_unknown(name, std::array{&target});
   others.pop_back();
+  const bool depends_on_lanes = find_target(target.name()).codec().find(name).has_value();
   throw Error(Diagnostic{
-      .message = fmt::format("{} has no {} in wave{}", target.name(), name, target.wave_size()),
+      .message = fmt::format("{} has no {}{}", target.name(), name,
+                             depends_on_lanes ? fmt::format(" in wave{}", target.wave_size()) : ""),
       .notes = {{.severity = Severity::note, .message = others}}});
 }
 
 std::string explain_instruction(const Target& target, Opcode opcode) {
   const Codec& codec = target.codec();
   std::string text = fmt::format("{} on {}\n", codec.mnemonic(opcode), target.id());
-  for (const MatrixInstruction& matrix : target.matrix_instructions())
-    if (matrix.opcode == opcode) text += explain_shape(matrix);
+  text += explain_matrices(target, opcode);
   if (!target.emulation().implements(opcode)) {
     const std::string_view why = target.emulation().refusal(opcode);
     text += fmt::format("  The emulator does not run it{}{}.\n", why.empty() ? "" : ": ", why);

@@ -59,9 +59,41 @@ std::string operand_name(const Layout& layout, const OperandSpec& spec) {
   return is_memory ? std::string(memory_slot_names.at(source)) : fmt::format("src{}", source);
 }
 
-std::string about_operand(const InstructionSet& set, const OperandSpec& spec) {
-  if (spec.type == OperandType::label) return "signed dwords from the next instruction";
-  if (is_immediate(spec.type)) return spec.has(OperandSpec::is_signed) ? "signed" : "";
+std::string about_immediate(const Dialect& dialect, const OperandSpec& spec) {
+  Names names;
+  const auto add_counters = [&](std::span<const CounterField> fields) {
+    for (const CounterField& field : fields)
+      names.push_back(fmt::format("{}({:#x})", field.name, field.mask));
+    return fmt::format("by their masks: {}", fmt::join(names, ", "));
+  };
+  const auto add_symbols = [&](const Symbols& symbols) {
+    for (const Symbol* symbol : symbols.all()) names.emplace_back(symbol->name);
+    return fmt::to_string(fmt::join(names, ", "));
+  };
+  switch (spec.type) {
+    case OperandType::label:
+      return "signed dwords from the next instruction";
+    case OperandType::waitcnt:
+      return add_counters(dialect.waitcnt);
+    case OperandType::depctr:
+      return add_counters(dialect.depctr);
+    case OperandType::delay:
+      return add_counters(dialect.delay);
+    case OperandType::hwreg:
+      return add_symbols(dialect.hwregs);
+    case OperandType::sendmsg:
+      return add_symbols(dialect.messages);
+    default:
+      return spec.has(OperandSpec::is_signed) ? "a signed number" : "a number";
+  }
+}
+
+bool has_modifier(const InstructionSet& set, const Layout& layout, Modifier id) {
+  return std::ranges::count(set.modifiers(layout), id, &ModifierSpec::id) != 0;
+}
+
+std::string about_operand(const InstructionSet& set, const Layout& layout,
+                          const OperandSpec& spec) {
   constexpr std::pair<u16, std::string_view> kinds[] = {
       {accept::vgpr, "vgpr"}, {accept::agpr, "agpr"},         {accept::sgpr, "sgpr"},
       {accept::m0, "m0"},     {accept::exec, "exec"},         {accept::constant, "constant"},
@@ -76,9 +108,11 @@ std::string about_operand(const InstructionSet& set, const OperandSpec& spec) {
   const std::string type = dwords > 2 || (dwords == 2 && spec.type <= OperandType::f32)
                                ? fmt::format("{} registers", dwords)
                                : std::string(type_names[static_cast<u8>(spec.type)]);
+  const bool varies = spec.extent != Extent::data || has_modifier(set, layout, Modifier::tfe) ||
+                      has_modifier(set, layout, Modifier::lds);
   return fmt::format("{}: {}{}{}", type, fmt::join(taken, ", "),
                      spec.shift != 0 ? fmt::format("; its number / {}", 1U << spec.shift) : "",
-                     extent_notes[static_cast<u8>(spec.extent)]);
+                     varies ? extent_notes[static_cast<u8>(spec.extent)] : "");
 }
 
 std::string about_modifier(const Dialect& dialect, Opcode opcode, const ModifierSpec& spec) {
@@ -104,7 +138,11 @@ std::string about_modifier(const Dialect& dialect, Opcode opcode, const Modifier
   } else if (names.empty()) {
     about = fmt::format("0 to {}", spec.highest);
   }
-  if (spec.default_value != 0) about += fmt::format("; {:#x} by default", spec.default_value);
+  if (spec.default_value != 0) {
+    const std::string_view name = symbols.name_of(spec.default_value);
+    about += name.empty() ? fmt::format("; {:#x} by default", spec.default_value)
+                          : fmt::format("; {} by default", name);
+  }
   return spec.has(ModifierSpec::required) ? about + "; required" : about;
 }
 
@@ -129,11 +167,12 @@ void add_fixed_fields(InstructionForm& form, const Layout& layout) {
   }
 }
 
-void add_operand(InstructionForm& form, const InstructionSet& set, const Layout& layout,
+void add_operand(InstructionForm& form, const Dialect& dialect, const Layout& layout,
                  const OperandSpec& spec) {
+  const InstructionSet& set = dialect.set;
   const std::string name = operand_name(layout, spec);
   if (!spec.has(OperandSpec::unwritten)) form.operands.push_back(name);
-  add_field(form, name, {&spec.field, 1}, about_operand(set, spec));
+  add_field(form, name, {&spec.field, 1}, is_immediate(spec.type) ? about_immediate(dialect, spec) : about_operand(set, layout, spec));
   const auto add_bit = [&](Bits bit, std::string_view part, std::string_view about) {
     if (bit) add_field(form, fmt::format("{}.{}", name, part), {&bit, 1}, std::string(about));
   };
@@ -147,7 +186,7 @@ void add_operand(InstructionForm& form, const InstructionSet& set, const Layout&
   } else {
     add_bit(spec.mode, "acc", "it is an agpr");
   }
-  if (std::ranges::count(set.modifiers(layout), Modifier::op_sel, &ModifierSpec::id) == 0)
+  if (!has_modifier(set, layout, Modifier::op_sel))
     add_bit(spec.high, "high", name + ".h");
 }
 
@@ -169,7 +208,7 @@ std::vector<InstructionForm> describe_forms(const Dialect& dialect, Opcode opcod
     add_fixed_fields(form, layout);
     add_field(form, "opcode", layout.opcode, fmt::format("{:#x}", variant.code));
     for (const OperandSpec& spec : set.operands(layout)) {
-      add_operand(form, set, layout, spec);
+      add_operand(form, dialect, layout, spec);
       if (spec.takes(accept::literal) || spec.coding == Coding::literal)
         form.literal_bytes = 4 * layout.literal_dwords;
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "support/matchers.hpp"
 #include "support/support.hpp"
 
@@ -75,6 +77,12 @@ TEST(ElementType, ReadsNumbersThatFit) {
       {"f16", "0.1", 0x2e66},
       {"bf16", "1.00390625001", 0x3f81},
       {"f64", "0x1p-1", 0x3fe0000000000000},
+      {"fp8", "448", 0x7e},
+      {"bf8", "57344", 0x7b},
+      {"fp8_fnuz", "-240", 0xff},
+      {"bf8_fnuz", "1", 0x40},
+      {"bf8_fnuz", "-0", 0},
+      {"float8_e4m3fn", "0.001953125", 1},
   };
   for (const auto& [type, text, bits] : cases)
     EXPECT_EQ(ElementType::named(type).parse(text), bits) << text;
@@ -90,6 +98,8 @@ TEST(ElementType, RefusesTheRest) {
       {"f32", "1,5"},
       {"f32", "1e39"},
       {"f16", "7e4"},
+      {"fp8", "465"},
+      {"fp8", "inf"},
       {"f32", "--1"},
       {"f32", "0x3f800000"},
       {"u64", "18446744073709551616"},
@@ -97,6 +107,24 @@ TEST(ElementType, RefusesTheRest) {
   for (const auto& bad : cases)
     EXPECT_THAT([&] { ElementType::named(bad.first).parse(bad.second); },
                 fails_with(bad.second, bad.first));
+}
+
+TEST(ElementType, PrintsAndRoundsEveryNarrowFloat) {
+  for (const char* name : {"f16", "bf16", "fp8", "bf8", "fp8_fnuz", "bf8_fnuz"}) {
+    const ElementType& type = ElementType::named(name);
+    const auto value = [&](u64 code) {
+      f64 wide = 0;
+      type.widen(reinterpret_cast<const std::byte*>(&code), {&wide, 1});
+      return wide;
+    };
+    for (u64 code = 0; std::isfinite(value(code + 1)); ++code) {
+      ASSERT_EQ(type.parse(type.print(code)), code) << name;
+      const f64 middle = (value(code) + value(code + 1)) / 2;
+      u64 rounded = 0;
+      ASSERT_TRUE(type.narrow({&middle, 1}, reinterpret_cast<std::byte*>(&rounded)));
+      ASSERT_EQ(rounded, code + code % 2) << name;
+    }
+  }
 }
 
 TEST(DeviceMemory, KeepsReleasedBytesForALaunchThatSeesThem) {

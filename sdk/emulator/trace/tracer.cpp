@@ -46,6 +46,12 @@ std::optional<ValueType> result_type(std::string_view mnemonic) {
   return std::nullopt;
 }
 
+/// `gemm.s:88` or `gemm+0x1a4`, as `--print-at` takes them.
+std::string short_name(const Location& place) {
+  const std::string file = place.file.substr(place.file.find_last_of("/:") + 1);
+  return place.line == 0 ? file : fmt::format("{}:{}", file, place.line);
+}
+
 Operand operand_of(const RegisterUse& use) {
   return Operand::registers(use.file, use.index, use.dwords);
 }
@@ -191,10 +197,11 @@ class Tracer::Follower final : public Observer {
     const Instruction& instruction = step.site->instruction;
     const Codec& codec = context_->kernel().target->codec();
     const Location place = context_->at(step.site->address, "").location;
-    std::string where = place.file.substr(place.file.find_last_of("/:") + 1);
-    if (place.line != 0) where += fmt::format(":{}", place.line);
-    step.line = fmt::format("  {:15} ", where);
-    codec.print(instruction, {.llvm_dialect = true}, step.line);
+    const std::optional<i64> distance = codec.branch_distance(instruction);
+    const std::string destination =
+        distance ? short_name(context_->at(step.site->next_address + *distance, "").location) : "";
+    step.line = fmt::format("  {:15} ", short_name(place));
+    codec.print(instruction, {.llvm_dialect = true, .label = destination}, step.line);
 
     const std::string_view mnemonic = codec.mnemonic(instruction.opcode);
     const std::string source = boost::trim_copy(place.text.substr(0, place.text.find("//")));

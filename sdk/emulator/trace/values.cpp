@@ -153,6 +153,7 @@ void show_registers(std::string& text, const Wave& wave, const RegisterLayout& l
 Probe::Probe(const std::string& text, const std::optional<ValueType>& type) : type_(type) {
   static const std::regex form(R"((m0|[a-z]+)(?:(\d+)|\[(\w+)(?::(\w+))?\])?(?::(\w+))?)");
   const auto refuse = [&](std::string_view why) { throw Error(fmt::format("'{}' {}", text, why)); };
+  if (text.starts_with('%')) refuse("is a named value; 'rasm as -S' shows which register has it");
   std::smatch parts;
   const bool matched = text.size() < 64 && std::regex_match(text, parts, form);
   const std::string name = matched ? parts.str(1) : "";
