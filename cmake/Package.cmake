@@ -9,8 +9,16 @@ install(EXPORT rasm NAMESPACE rasm:: FILE rasm-targets.cmake DESTINATION lib/cma
 file(GLOB documents CONFIGURE_DEPENDS *.md)
 install(FILES ${documents} DESTINATION share/doc/rasm)
 install(FILES LICENSE DESTINATION share/doc/rasm RENAME copyright)
+# Their code is linked in.
+foreach(library llvm-22-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${library}/copyright DESTINATION share/doc/rasm
+          RENAME copyright.${library} OPTIONAL)
+endforeach()
 install(DIRECTORY docs DESTINATION share/doc/rasm)
 install(DIRECTORY examples DESTINATION share/rasm PATTERN tests EXCLUDE PATTERN build EXCLUDE)
+# The manual's links lead here.
+file(CREATE_LINK ../../rasm/examples ${PROJECT_BINARY_DIR}/examples-link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/examples-link DESTINATION share/doc/rasm RENAME examples)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The rasm authors")

@@ -100,14 +100,19 @@ std::string_view Database::capability(const Node& name) const {
 }
 
 void Database::read_generation(const Node& row) {
-  const auto declare = [&](const Node& name) {
+  const auto declare = [&](const Node& name, std::string_view marks) {
+    const auto fits = [&](unsigned char c) {
+      return std::isalnum(c) != 0 || marks.find(c) != std::string_view::npos;
+    };
+    if (name.string().empty() || !std::ranges::all_of(name.string(), fits))
+      name.fail(fmt::format("this name may have letters, digits and {}", fmt::join(marks, " or ")));
     if (std::ranges::count(known_names_, name.string()) != 0)
       name.fail(fmt::format("'{}' is defined twice", name.string()));
     return known_names_.emplace_back(name.string());
   };
 
   row.allow({"name", "inherits", "processors"});
-  Generation generation{.name = declare(row["name"])};
+  Generation generation{.name = declare(row["name"], "_")};
   if (const std::optional<Node> parent = row.find("inherits")) {
     const Generation* inherited = find_generation(parent->string());
     if (inherited == nullptr)
@@ -117,7 +122,7 @@ void Database::read_generation(const Node& row) {
   generation.lineage.insert(generation.lineage.begin(), generation.name);
   for (const Node& processor : row["processors"].elements()) {
     processor.allow({"name", "about", "elf_machine", "generic", "container", "capabilities"});
-    generation.processors.push_back({declare(processor["name"]), processor});
+    generation.processors.push_back({declare(processor["name"], "_-"), processor});
   }
   if (generation.processors.empty()) row.fail("a generation needs a processor");
   generations_.push_back(std::move(generation));

@@ -20,11 +20,21 @@ std::optional<i64> stated_for(const Node& capability, std::string_view name) {
 
 ProcessorRow container_of(const Database& database, const ProcessorRow& processor) {
   const std::optional<Node> name = processor.node.find("container");
-  if (!name) return processor;
-  for (const Generation& generation : database.generations())
-    for (const ProcessorRow& candidate : generation.processors)
-      if (candidate.name == name->string()) return candidate;
-  name->fail(fmt::format("'{}' is not a processor", name->string()));
+  const std::optional<Node> machine = processor.node.find("elf_machine");
+  if (name.has_value() == machine.has_value())
+    processor.node.fail("give its elf_machine if LLVM knows it, and else a container");
+  for (const Generation& generation : database.generations()) {
+    for (const ProcessorRow& known : generation.processors) {
+      const std::optional<Node> number = known.node.find("elf_machine");
+      if (!number ||
+          (name ? known.name != name->string() : number->integer() != machine->integer()))
+        continue;
+      if (machine && known.name != processor.name)
+        machine->fail(fmt::format("this is {0}'s number; write container = \"{0}\"", known.name));
+      return known;
+    }
+  }
+  name->fail(fmt::format("'{}' is not a processor that LLVM knows", name->string()));
 }
 
 void check_references(const Database& database, const Node& processor) {

@@ -1,5 +1,6 @@
 // Compiles arch-db/scheduling: one table for each set of processors that have the same rules.
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
@@ -52,6 +53,28 @@ std::vector<Node> entries_of(const Node& block) {
   std::vector<Node> entries = block.members();
   std::erase_if(entries, [](const Node& entry) { return entry.key() == "on"; });
   return entries;
+}
+
+/// A misspelt row would otherwise leave its hazard silently off.
+void require_rows_exist(const Database& database) {
+  std::vector<std::string> rows;
+  for (const Node& file : database.files("opcodes"))
+    for (const Node& row : file.members()) rows.emplace_back(row.key());
+  const auto require = [&](const Node& patterns) {
+    for (const std::string& pattern : split(patterns.string(), ' ')) {
+      const char* wanted = pattern.c_str() + (pattern.starts_with('!') ? 1 : 0);
+      const auto matches = [&](const std::string& row) {
+        return ::fnmatch(wanted, row.c_str(), 0) == 0;
+      };
+      if (std::ranges::none_of(rows, matches))
+        patterns.fail(fmt::format("no row is named '{}'", wanted));
+    }
+  };
+  for (const Node& file : database.files("scheduling"))
+    for (const std::string_view kind : {"classes", "traits"})
+      for (const Node& block : file.list(kind))
+        for (const Node& entry : entries_of(block))
+          require(entry.is_table() ? entry["rows"] : entry);
 }
 
 class TableWriter {
@@ -302,6 +325,7 @@ class TableWriter {
 }  // namespace
 
 std::string compile_scheduling(const Database& database) {
+  require_rows_exist(database);
   std::vector<std::string> tables;
   std::string definitions;
   std::vector<std::string> by_processor;

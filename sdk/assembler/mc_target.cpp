@@ -4,6 +4,7 @@
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/TargetParser.h>
 
 #include "rasm/core/diagnostic.hpp"
 
@@ -43,6 +44,10 @@ McTarget::McTarget(const Target& target, std::string_view triple_name,
     : factory(amdgcn()), triple(llvm::Triple::normalize(triple_name)) {
   if (!triple.isAMDGCN())
     throw Error(fmt::format("'{}' is not an AMD GPU triple; use amdgcn-amd-amdhsa", triple_name));
+  if (llvm::AMDGPU::parseArchAMDGCN(target.processor().container) == llvm::AMDGPU::GK_NONE) {
+    throw Error(fmt::format("LLVM does not know {}; its plugin must give it a container",
+                            target.processor().container));
+  }
   registers.reset(factory.createMCRegInfo(triple));
   syntax.reset(factory.createMCAsmInfo(*registers, triple, options));
   instructions.reset(factory.createMCInstrInfo());

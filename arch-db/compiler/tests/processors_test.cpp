@@ -58,6 +58,30 @@ TEST(Processors, MistakesHaveTheirFileAndLine) {
               fails_with("processors.toml:1:", "need a later rasm"));
 }
 
+TEST(Processors, HaveAPlainNameAndOneContainer) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"name = 'a:b', elf_machine = 2", "letters, digits and _ or -"},
+      {"name = 'a'", "give its elf_machine"},
+      {"name = 'a', elf_machine = 2, container = 'one'", "give its elf_machine"},
+      {"name = 'a', elf_machine = 1", "write container = \"one\""},
+      {"name = 'a', container = 'a'", "not a processor that LLVM knows"},
+  };
+  for (const auto& mistake : cases) {
+    std::string processors(two_generations);
+    processors.insert(processors.rfind(']'), "{ about = '', " + mistake.first + " }");
+    EXPECT_THAT([&] { compile(processors, "size.about = ''"); },
+                fails_with("processors.toml:11:", mistake.second));
+  }
+}
+
+TEST(Scheduling, NamesOnlyRowsThatExist) {
+  const TemporaryFolder folder;
+  folder.write("opcodes.toml", "[v_one]\n[v_two]");
+  folder.write("scheduling.toml", "[[classes]]\nmine = 'v_* !v_one v_tow'");
+  EXPECT_THAT([&] { compile_scheduling(Database({folder.path()}, {})); },
+              fails_with("scheduling.toml:2:", "no row is named 'v_tow'"));
+}
+
 TEST(Database, ChoosesAPluginsOwnGenerationsAndMissesNoneOfItsFiles) {
   const TemporaryFolder folder;
   folder.write("db/processors.toml", two_generations);
