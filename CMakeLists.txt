@@ -26,6 +26,7 @@ set(RASM_PLUGIN_DIR lib/rasm/plugins)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
+include(sdk/jit/RasmJit.cmake)
 include(sdk/plugin_kit/RasmPlugin.cmake)
 
 if(RASM_BUILD_TESTS)

@@ -11,6 +11,7 @@ function(rasm_add_family name)
   # So that linking with it needs no libfmt-dev.
   target_compile_definitions(rasm-${name} PRIVATE FMT_HEADER_ONLY)
   target_link_libraries(rasm-${name} PUBLIC rasm::amdgpu)
+  rasm_embed_steps(rasm-${name})
   rasm_install(rasm-${name} AS ${name})
 endfunction()
 

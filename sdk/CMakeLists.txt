@@ -1,5 +1,6 @@
 rasm_sources(sources)
 list(FILTER sources EXCLUDE REGEX ^plugin_kit/)
+list(FILTER sources EXCLUDE REGEX ^jit/)
 add_library(rasm-sdk SHARED ${sources})
 add_library(rasm::rasm ALIAS rasm-sdk)
 set_target_properties(rasm-sdk PROPERTIES OUTPUT_NAME rasm)
@@ -13,6 +14,7 @@ target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 rasm_install(rasm-sdk AS rasm)
 
+add_subdirectory(jit)
 add_subdirectory(plugin_kit)
 
 rasm_add_tests_below("")

@@ -4,6 +4,7 @@ add_library(rasm::amdgpu ALIAS rasm-amdgpu)
 target_include_directories(rasm-amdgpu PUBLIC include PRIVATE .)
 target_link_libraries(rasm-amdgpu PUBLIC rasm::core PRIVATE Boost::headers)
 target_compile_options(rasm-amdgpu INTERFACE "$<INSTALL_INTERFACE:${RASM_LANE_OPTIONS}>")
+rasm_embed_steps(rasm-amdgpu)
 rasm_install(rasm-amdgpu AS amdgpu)
 
 rasm_add_tests_below(amdgpu_ rasm::amdgpu)

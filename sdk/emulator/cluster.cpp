@@ -6,6 +6,7 @@
 
 #include "program.hpp"
 #include "rasm/core/files.hpp"
+#include "tier/profile.hpp"
 
 namespace rasm::emulator {
 namespace {
@@ -111,12 +112,12 @@ void Cluster::start_workgroup(Workgroup& workgroup, u32 rank, const Block& entry
   if (dispatcher_->observer != nullptr) dispatcher_->observer->workgroup_started(workgroup);
 }
 
-Cluster::Turn Cluster::take_turn() {
+Cluster::Turn Cluster::take_turn(Profile* profile) {
   polled_ = false;
   for (Wave* wave : waves_) wave->fuel = jumps_per_slice;
   for (bool ran = true; ran && live_waves_ > 0;) {
     ran = false;
-    for (Workgroup& workgroup : workgroups_) ran |= run_waves(workgroup);
+    for (Workgroup& workgroup : workgroups_) ran |= run_waves(workgroup, profile);
   }
   if (live_waves_ == 0) return Turn::finished;
   if (std::ranges::all_of(waves_, [](const Wave* wave) { return wave->fuel > 0; }))
@@ -125,13 +126,17 @@ Cluster::Turn Cluster::take_turn() {
   return polled_ ? Turn::polled : Turn::busy;
 }
 
-bool Cluster::run_waves(Workgroup& workgroup) {
+bool Cluster::run_waves(Workgroup& workgroup, Profile* profile) {
   bool ran = false;
   for (Wave* wave : workgroup.waves) {
     if (!can_run(*wave)) continue;
     ran = true;
     running_ = wave;
-    run_slice(*wave);
+    if (profile != nullptr) {
+      profile->run_slice(*wave);
+    } else {
+      run_slice(*wave);
+    }
     if (wave->status == Wave::Status::ended) retire(*wave);
     polled_ |= std::exchange(wave->polled, false);
   }

@@ -8,6 +8,8 @@
 
 namespace rasm::emulator {
 
+struct Profile;
+
 /// Holds the registers, LDS and scratch for one cluster after another.
 class Cluster {
  public:
@@ -26,7 +28,7 @@ class Cluster {
 
   void start(u64 index, const Block& entry);
   /// Gives each wave one time slice. A wave's fault passes through; `running()` is that wave.
-  Turn take_turn();
+  Turn take_turn(Profile* profile);
 
   u64 index() const { return index_; }
   u64 bytes() const { return bytes_; }
@@ -49,7 +51,7 @@ class Cluster {
   };
 
   void start_workgroup(Workgroup& workgroup, u32 rank, const Block& entry);
-  bool run_waves(Workgroup& workgroup);
+  bool run_waves(Workgroup& workgroup, Profile* profile);
   void retire(Wave& wave);
   bool state_repeats();
   u64 hash_scalars() const;

@@ -28,8 +28,8 @@ std::span<const u32> code_at(const AddressMap& memory, u64 address) {
 }
 
 Program::Program(const Target& target, const AddressMap& memory, const DispatchState& dispatch,
-                 const Dispatcher& dispatcher)
-    : target_(&target), memory_(&memory), dispatcher_(&dispatcher) {
+                 const Dispatcher& dispatcher, Jit jit)
+    : target_(&target), memory_(&memory), dispatcher_(&dispatcher), patcher_(jit, dispatch.layout) {
   descriptor = dispatch.descriptor;
   layout = dispatch.layout;
 }
@@ -69,6 +69,7 @@ void Program::bind_block(LazyBlock& block) {
   MicroOp* ops = std::pmr::polymorphic_allocator<MicroOp>(&arena_).allocate(draft_.size());
   std::ranges::uninitialized_copy(draft_, std::span(ops, draft_.size()));
   block.entry = ops;
+  patcher_.adopt({ops, draft_.size()});
 }
 
 void Program::bind_instruction(u64 start, bool starts_block) {

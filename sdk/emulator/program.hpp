@@ -9,6 +9,7 @@
 #include "rasm/core/observer.hpp"
 #include "rasm/core/target.hpp"
 #include "rasm/emulator/device_memory.hpp"
+#include "tier/patcher.hpp"
 
 namespace rasm::emulator {
 
@@ -23,8 +24,9 @@ inline void run_slice(Wave& wave) {
 class Program final : Binder {
  public:
   Program(const Target& target, const AddressMap& memory, const DispatchState& dispatch,
-          const Dispatcher& dispatcher);
+          const Dispatcher& dispatcher, Jit jit = default_jit());
 
+  Patcher& patcher() { return patcher_; }
   const Block& block_at(u64 start, u32 start_mode);
 
  private:
@@ -52,6 +54,7 @@ class Program final : Binder {
   const Dispatcher* dispatcher_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::map<std::pair<u64, u32>, LazyBlock> blocks_{&arena_};
+  Patcher patcher_;
   std::vector<MicroOp> draft_;
   std::vector<std::unique_ptr<Error>> failures_;
   bool ended_ = false;

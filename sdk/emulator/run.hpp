@@ -75,6 +75,7 @@ class Run final : public RunContext {
 
   /// The next clusters in ascending order; empty when all have been given out.
   Range claim();
+  double share_before(u64 cluster) const { return static_cast<double>(cluster) / clusters_; }
   /// Adds a thread if the launch may have more and there is work for it. False if not.
   bool recruit();
   /// Minds the timeout, cancellation and progress. False once the run is to stop.

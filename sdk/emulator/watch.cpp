@@ -105,6 +105,7 @@ std::shared_ptr<Caches> make_caches(Watch::Values& values) {
 std::vector<Watch::Setting> Watch::settings() {
   return {
       {"threads", Kind::text, "N", "host threads; by default one for each core"},
+      {"jit", Kind::text, "WHEN", "compile hot loops: auto (the default), off or always"},
       {"check", Kind::text, "LIST",
        fmt::format("all (the default), none, or some of {}", fmt::join(Checks::names(), ","))},
       {"allow", Kind::repeated, "CHECK@PLACE", "waive a check at a line, or a symbol+offset"},
@@ -130,6 +131,7 @@ std::vector<Watch::Setting> Watch::settings() {
 Watch::Watch(Values values) : caches_(make_caches(values)) {
   if_given(values, "threads",
            [&](auto& text) { options_.threads = ElementType::named("u32").parse(text); });
+  if_given(values, "jit", [&](auto& text) { options_.jit = parse_jit(text); });
   if_given(values, "check", [&](auto& text) { options_.checks = Checks::parse(text); });
   for_each_given(values, "allow", [&](auto& line) { options_.waivers.add(line); });
   if_given(values, "timeout", [&](auto& text) { options_.timeout_seconds = parse_seconds(text); });

@@ -12,6 +12,7 @@
 #include "observer_group.hpp"
 #include "program.hpp"
 #include "run.hpp"
+#include "tier/scout.hpp"
 
 namespace rasm::emulator {
 namespace {
@@ -40,7 +41,7 @@ class Worker final : Dispatcher {
   Worker(Run& run, Run::Watchers watchers)
       : run_(&run),
         observers_(std::move(watchers.observers)),
-        program_(*run.kernel().target, run.memory(), run.dispatch(), *this) {
+        program_(*run.kernel().target, run.memory(), run.dispatch(), *this, run.options().jit) {
     if (!observers_.empty()) observer = &observers_;
     cache = watchers.cache;
     const Plan& plan = run.plan();
@@ -50,15 +51,18 @@ class Worker final : Dispatcher {
   }
 
   void work() {
-    std::optional recruit_at = Run::Clock::now() + time_before_recruiting;
+    const Run::Clock::time_point start = Run::Clock::now();
+    std::optional recruit_at = start + time_before_recruiting;
+    Scout scout(program_.patcher(), start, run_->options().threads == 1);
     while (resident_ > 0 || admit()) {
-      if (!run_round()) break;
+      if (!run_round(scout.profile())) break;
       const Run::Clock::time_point now = Run::Clock::now();
       if (recruit_at && now >= *recruit_at) {
         recruit();
         recruit_at.reset();
       }
       if (!run_->carry_on(now)) break;
+      scout.end_round(now, [&] { return run_->share_before(claimed_.first - resident_); });
     }
     for (const auto& cluster : std::span(clusters_).first(resident_))
       run_->note_waves(cluster->workgroups());
@@ -96,10 +100,10 @@ class Worker final : Dispatcher {
   }
 
   /// Gives each resident cluster a turn. False after a fault.
-  bool run_round() {
+  bool run_round(Profile* profile) {
     Turn liveliest = Turn::circling;
     for (u32 at = 0; at < resident_;) {
-      const std::optional<Turn> turn = take_turn(*clusters_[at]);
+      const std::optional<Turn> turn = take_turn(*clusters_[at], profile);
       if (!turn) return false;
       liveliest = std::min(liveliest, *turn);
       if (*turn == Turn::finished) {
@@ -130,8 +134,8 @@ class Worker final : Dispatcher {
     return resident_ > before;
   }
 
-  std::optional<Turn> take_turn(Cluster& cluster) try {
-    const Turn turn = cluster.take_turn();
+  std::optional<Turn> take_turn(Cluster& cluster, Profile* profile) try {
+    const Turn turn = cluster.take_turn(profile);
     if (turn != Turn::blocked) return turn;
     run_->fail(cluster.index(), Cause::deadlock,
                {{.message = "deadlock: every wave waits at a barrier that cannot complete"}});

@@ -23,6 +23,7 @@ function(rasm_add_plugin name)
   endif()
   target_link_libraries(${plugin} PRIVATE rasm::${arg_FAMILY})
   target_link_options(${plugin} PRIVATE LINKER:--no-undefined)
+  rasm_embed_steps(${plugin})
   # Lane functions become SIMD only when they are optimised.
   target_compile_options(${plugin} PRIVATE $<$<CONFIG:>:-O2>)
   set_target_properties(${plugin} PROPERTIES

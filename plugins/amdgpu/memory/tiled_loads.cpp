@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "memory/access.hpp"
+#include "rasm/core/slice.hpp"
 
 namespace rasm::amdgpu::memory {
 namespace {
@@ -13,12 +14,62 @@ namespace {
 constexpr u32 widest_step = 4;  // In dwords.
 
 struct TiledLoad {
+  static constexpr u32 irregular = ~0U;
+
   RegisterOffset address;
   RegisterOffset result;
   std::array<u32, 2> offsets;
-  u32 reach;  ///< How far past its address a lane reads.
+  u32 reach;                        ///< How far past its address a lane reads.
+  mutable u32 spacing = irregular;  ///< In bytes between lanes, the last time.
   const std::array<LocalSite, 2>* general;
 };
+
+/// Loads begin at whole steps where they can, so that those for neighbouring columns are the same.
+template <u32 Dwords, u32 Step, u32 Skipped = Step - Dwords>
+[[gnu::always_inline]] inline Rows<Dwords> read_columns(const std::byte* start, u32 offset) {
+  if constexpr (Skipped > 0) {
+    if (offset % (4 * Step) != 4 * Skipped)
+      return read_columns<Dwords, Step, Skipped - 1>(start, offset);
+  }
+  const auto all =
+      deinterleave<Step>(read<Vector<u32, Step * group_lanes>>(start + (offset - 4 * Skipped)));
+  Rows<Dwords> rows;
+  std::copy_n(&all[Skipped], Dwords, rows.begin());
+  return rows;
+}
+
+template <u32 Dwords, u32 Step = widest_step>
+[[gnu::always_inline]] inline Rows<Dwords> read_spaced(const std::byte* start, u32 offset,
+                                                       u32 spacing) {
+  if constexpr (Step >= Dwords) {
+    return spacing == 4 * Step ? read_columns<Dwords, Step>(start, offset)
+                               : read_spaced<Dwords, Step / 2>(start, offset, spacing);
+  } else {
+    Rows<Dwords> rows;
+    for (u32 row = 0; row < Dwords; ++row) rows[row] = read<u32>(start + offset + 4 * row);
+    return rows;
+  }
+}
+
+/// Expects the spacing that the interpreter saw.
+template <u32 Dwords, u32 Places>
+u16 load_slice(const Slice& slice, const TiledLoad& args) {
+  const u32 spacing = Slice::hint(args.spacing);
+  const std::span<std::byte> lds = slice.wave.workgroup->lds;
+  const Group address = read(slice.row(args.address));
+  const u32 start = address[0];
+  if (spacing == TiledLoad::irregular) return Slice::declined;
+  if (!same(address, lane_in_group * spacing + start)) return Slice::declined;
+  const i64 room = static_cast<i64>(lds.size()) - start;
+  if (room < spacing * group_lanes + args.reach) return Slice::declined;
+#pragma unroll
+  for (u32 place = 0; place < Places; ++place) {
+    const Rows<Dwords> rows = read_spaced<Dwords>(&lds[start], args.offsets[place], spacing);
+    for (u32 row = 0; row < Dwords; ++row)
+      write(slice.row(args.result + 4 * (place * Dwords + row) * slice.wave.lanes), rows[row]);
+  }
+  return Slice::done;
+}
 
 /// A load of `Dwords` from each of `Places` offsets.
 template <u32 Lanes, u32 Dwords, u32 Places>
@@ -83,15 +134,19 @@ struct Tiled {
 
   static void load(Wave& wave, const TiledLoad& args) {
     const u32 spacing = wave.at(args.address)[1] - wave.at(args.address)[0];
+    args.spacing = spacing;
     if (wave.all_active &&
         (spacing == 0 ? load_rows(wave, args) : load_spaced(wave, args, spacing))) [[likely]]
       return;
+    args.spacing = TiledLoad::irregular;
     for (u32 place = 0; place < Places; ++place) access_local(wave, (*args.general)[place]);
   }
 };
 
 template <u32 Lanes, u32 Dwords, u32 Places>
-constexpr MicroOp::Handler step = run_step<Tiled<Lanes, Dwords, Places>::load, TiledLoad>;
+constexpr MicroOp::Handler step =
+    with_slices<run_step<Tiled<Lanes, Dwords, Places>::load, TiledLoad>, load_slice<Dwords, Places>,
+                TiledLoad>;
 
 template <u32 Lanes>
 MicroOp::Handler handler(u32 dwords, u32 places) {

@@ -35,10 +35,21 @@ void change_vector_sign(Wave& wave, const SignChange& change) {
   std::memcpy(to + Last * Lanes, changed.data(), sizeof changed);
 }
 
+u16 change_slice_sign(const Slice& slice, const SignChange& change) {
+  const auto row = [&](RegisterOffset first, u32 part) -> detail::SliceRow& {
+    return detail::as_row(slice.row(first + 4 * part * slice.wave.lanes));
+  };
+  if (change.last != 0) row(change.to, 0) = row(change.from, 0);
+  row(change.to, change.last) = (row(change.from, change.last) & change.keep) ^ change.flip;
+  return Slice::done;
+}
+
 template <u32 Last>
 MicroOp::Handler vector_sign_step(u32 lanes) {
-  return lanes == max_lanes ? &run_step<change_vector_sign<64, Last>, SignChange>
-                            : &run_step<change_vector_sign<32, Last>, SignChange>;
+  return lanes == max_lanes ? with_slices<run_step<change_vector_sign<64, Last>, SignChange>,
+                                          change_slice_sign, SignChange>
+                            : with_slices<run_step<change_vector_sign<32, Last>, SignChange>,
+                                          change_slice_sign, SignChange>;
 }
 
 /// Copies one or two registers to temporaries, changing the last.

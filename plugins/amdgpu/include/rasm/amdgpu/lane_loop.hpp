@@ -1,10 +1,11 @@
 // The one loop that runs a lane function over a wave, as SIMD of whatever width the host has.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "rasm/amdgpu/lane_function.hpp"
-#include "rasm/core/micro_op.hpp"
+#include "rasm/core/slice.hpp"
 
 /// Put before a loop of `count` independent lanes, to make it one vector that the compiler then
 /// splits into the host's registers. It is a warning if that fails, which it does in a loop that
@@ -111,6 +112,23 @@ RASM_LANE T uniform_value(const Wave& wave, const LaneArguments& args, u32 slot)
   return wave.read<T>(args.sources[slot] * 4) | static_cast<T>(args.constants[slot]);
 }
 
+RASM_LANE u32 shift_of(const LaneArguments& args, u32 slot) {
+  return (args.halves >> slot & 1) * 16;
+}
+
+/// Where a result goes in its register.
+struct ResultField {
+  u32 shift = 0;
+  u32 bits = ~0U;
+
+  template <class T>
+  RASM_LANE static ResultField of(const LaneArguments& args) {
+    if (sizeof(T) != 2) return {};
+    const u32 shift = (args.halves & LaneArguments::writes_high) != 0 ? 16 : 0;
+    return {shift, (args.halves & LaneArguments::keeps_other_half) != 0 ? 0xffffU << shift : ~0U};
+  }
+};
+
 /// A source in vector registers.
 template <class T>
 struct RowSource {
@@ -159,6 +177,35 @@ RASM_LANE void blend(u32* __restrict row, const u32* __restrict values,
     row[lane] ^= (row[lane] ^ values[lane] << shift) & active[lane] & field;
 }
 
+#ifdef __clang__
+using SliceRow = u32 __attribute__((ext_vector_type(Slice::lanes), may_alias));
+
+RASM_LANE SliceRow& as_row(u32* first) { return *reinterpret_cast<SliceRow*>(first); }
+
+/// A source's part of a slice, in `room`, whichever kind of operand it is.
+template <class T>
+RASM_LANE auto slice_source(const Slice& slice, const LaneArguments& args, u32 slot,
+                            SliceRow* room) {
+  const RegisterOffset offset = args.sources[slot] * 4;
+  if constexpr (std::same_as<T, bool>) {
+    auto& flags = *reinterpret_cast<LaneFlags<Slice::lanes>*>(room);
+    spread_flags<Slice::lanes>(slice.mask(offset) | args.constants[slot] >> slice.first, flags);
+    return MaskSource{flags.data()};
+  } else {
+#pragma unroll
+    for (u32 part = 0; part < dwords_of<T>; ++part) {
+      if (sizeof(T) <= 8 && (args.uniform >> slot & 1) != 0) {
+        room[part] = slice.wave.read(offset + 4 * part) |
+                     static_cast<u32>(args.constants[slot] >> part % 2 * 32);
+      } else {
+        room[part] = as_row(slice.row(offset + 4 * part * slice.wave.lanes));
+      }
+    }
+    return RowSource<T>{reinterpret_cast<u32*>(room), Slice::lanes, shift_of(args, slot)};
+  }
+}
+#endif
+
 template <auto Function, class Signature>
 struct LaneLoop;
 
@@ -171,6 +218,38 @@ struct LaneLoop<Function, Result(Sources...)> {
   static constexpr bool has_value = !std::same_as<Result, bool>;
   static constexpr bool has_flag = !has_value || std::same_as<Result, Flagged<Value>>;
 
+  /// For the loop compiler. It leaves lanes with a NaN to the handlers.
+  static u16 slice([[maybe_unused]] const Slice& slice,
+                   [[maybe_unused]] const LaneArguments& args) {
+#ifdef RASM_EMBEDS_STEPS
+    SliceRow room[sizeof...(Sources)][std::max({dwords_of<Sources>...})];
+    Results<Slice::lanes> results;
+    const FloatMode mode = args.mode;
+    const auto run = [&](const auto... sources) __attribute__((always_inline)) {
+      RASM_ALL_AT_ONCE(Slice::lanes)
+      for (std::size_t lane = 0; lane < Slice::lanes; ++lane)
+        keep(OneLane::arithmetic(mode, sources[lane]...), results, lane);
+    };
+    [&]<std::size_t... Slot>(std::index_sequence<Slot...>) __attribute__((always_inline)) {
+      run(slice_source<Sources>(slice, args, Slot, room[Slot])...);
+    }(Slots{});
+
+    const auto [shift, field] = ResultField::of<Value>(args);
+#pragma unroll
+    for (u32 part = 0; part < (has_value ? dwords_of<Value> : 0); ++part) {
+      SliceRow& row = as_row(slice.row(4 * (args.result + part * slice.wave.lanes)));
+      const SliceRow value = as_row(results.rows[part]) << shift;
+      row = field == ~0U ? value : (value & field) | (row & ~field);
+    }
+    if constexpr (has_flag) {
+      slice.mask(4 * args.flags) =
+          gather_flags<Slice::lanes>(results.flags) & slice.mask(Wave::scalar_offset(sreg::exec));
+    }
+    if constexpr (OneLane::has_host_nans) return nan_lanes(results);
+#endif
+    return Slice::done;
+  }
+
   /// For either wave size, any kind of source and any mode.
   [[gnu::noinline]] static const MicroOp* general(Wave& wave, const MicroOp* op) {
     run_general(wave, op->args<LaneArguments>(), Slots{});
@@ -180,7 +259,7 @@ struct LaneLoop<Function, Result(Sources...)> {
   /// For one case, in straight-line code. It leaves the rare wave with a NaN to `Fallback`.
   /// A fourth source is always uniform.
   template <u32 Lanes, u32 Uniform, bool Flush, MicroOp::Handler Fallback>
-  static const MicroOp* tuned(Wave& wave, const MicroOp* op) {
+  RASM_LANE static const MicroOp* tuned(Wave& wave, const MicroOp* op) {
     if (run_tuned<Lanes, Uniform, Flush>(wave, op->args<LaneArguments>(), Slots{})) [[likely]]
       return op + 1;
     return Fallback(wave, op);
@@ -230,7 +309,7 @@ struct LaneLoop<Function, Result(Sources...)> {
     run(known_source < Sources, Lanes,
         (Uniform >> Slot & 1) != 0 || Slot == 3 > (wave, args, Slot, mask)...);
     if constexpr (OneLane::has_host_nans) {
-      if (any_nan(results)) return false;
+      if (nan_lanes(results) != 0) return false;
     }
     if constexpr (has_value) {
       if (sizeof(Value) >= 4 && wave.all_active) {
@@ -241,10 +320,6 @@ struct LaneLoop<Function, Result(Sources...)> {
     }
     if constexpr (has_flag) write_flags(wave, args, gather_flags<Lanes>(results.flags), Lanes);
     return true;
-  }
-
-  RASM_LANE static u32 shift_of(const LaneArguments& args, u32 slot) {
-    return (args.halves >> slot & 1) * 16;
   }
 
   template <class T>
@@ -288,22 +363,19 @@ struct LaneLoop<Function, Result(Sources...)> {
   }
 
   template <u32 Count>
-  RASM_LANE static bool any_nan(const Results<Count>& results) {
+  RASM_LANE static u64 nan_lanes(const Results<Count>& results) {
     const RowSource<Value> values{results.rows[0], Count, 0};
     alignas(64) LaneFlags<Count> nans;
     RASM_ALL_AT_ONCE(Count)
     for (std::size_t lane = 0; lane < Count; ++lane) nans[lane] = is_nan(values[lane]) ? -1 : 0;
-    return gather_flags<Count>(nans) != 0;
+    return gather_flags<Count>(nans);
   }
 
   /// Writes the active lanes.
   template <u32 Count>
   RASM_LANE static void merge(Wave& wave, const LaneArguments& args, const Results<Count>& results,
                               u32 lanes, u32 first) {
-    constexpr bool half = sizeof(Value) == 2;
-    const u32 shift = half && (args.halves & LaneArguments::writes_high) != 0 ? 16 : 0;
-    const bool partly = half && (args.halves & LaneArguments::keeps_other_half) != 0;
-    const u32 field = partly ? 0xffffU << shift : ~0U;
+    const auto [shift, field] = ResultField::of<Value>(args);
     u32* row = wave.at(args.result * 4) + first;
     for (u32 part = 0; part < dwords_of<Value>; ++part, row += lanes)
       blend<Count>(row, results.rows[part], wave.lane_mask.data() + first, field, shift);

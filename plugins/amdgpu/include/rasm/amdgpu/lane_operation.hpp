@@ -99,7 +99,7 @@ struct Compiled<Function, Result(Sources...)> {
   static_assert(sizeof...(Sources) <= max_lane_sources);
 
   static constexpr LaneKernel kernel(const LaneKernel::Tuned* tuned) {
-    return {&Loop::general,
+    return {with_slices<&Loop::general, &Loop::slice, LaneArguments>,
             tuned,
             LaneType::of<ValueOf<Result>>(),
             Loop::has_value && Loop::has_flag,
@@ -117,7 +117,8 @@ struct Compiled<Function, Result(Sources...)> {
     // Only moves and selections often have no vector source.
     constexpr bool moves = values == 1 || values < sizeof...(Sources);
     if constexpr (uniform < (1U << values) - (moves ? 0 : 1)) {
-      return &Loop::template tuned<lanes, uniform, flush, Fallback>;
+      return with_slices<&Loop::template tuned<lanes, uniform, flush, Fallback>, &Loop::slice,
+                         LaneArguments>;
     } else {
       return nullptr;
     }

@@ -11,6 +11,7 @@
 #include "rasm/core/diagnostic.hpp"
 #include "rasm/core/files.hpp"
 #include "rasm/emulator/checks.hpp"
+#include "rasm/emulator/jit.hpp"
 #include "rasm/emulator/module.hpp"
 
 namespace rasm {
@@ -31,6 +32,7 @@ struct Launch {
 
 struct RunOptions {
   u32 threads = 0;  ///< 0 uses every core that the process may.
+  Jit jit = default_jit();
   Checks checks = Checks::all();
   Waivers waivers;
   std::vector<std::shared_ptr<Instrument>> instruments;
