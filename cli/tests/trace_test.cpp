@@ -40,8 +40,8 @@ again:
 class Trace : public ::testing::Test {
  protected:
   Outcome run(const std::string& options, const std::string& arch = "gfx942") const {
-    std::vector<std::string> command{"run", path_, "--arch", arch, "--block", "128", "--arg",
-                                     "out:/dev/null:f32:2"};
+    std::vector<std::string> command{"run",     path_, "--arch", arch,
+                                     "--block", "128", "--arg",  "out:/dev/null:f32:2"};
     std::istringstream words(options.starts_with("--grid") ? options : "--grid 3 " + options);
     for (std::string word; words >> word;) command.push_back(word);
     return run_rasm(command);
@@ -81,7 +81,8 @@ TEST_F(Trace, KeepsEachWorkgroupTogetherOnManyThreads) {
 }
 
 TEST_F(Trace, PrintsAtALabelOnTheChosenVisit) {
-  const Outcome outcome = run("--print-at again --visit 3 --workgroup 0 --wave 1 --lane 0 --as f32");
+  const Outcome outcome =
+      run("--print-at again --visit 3 --workgroup 0 --wave 1 --lane 0 --as f32");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, ContainsRegex("visit 3.*= 16 in lane 0\n"));
   EXPECT_THAT(outcome.out, Not(ContainsRegex("visit [12]")));

@@ -64,7 +64,7 @@ SourceFile clean_source(std::string name, std::string text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     refuse("the file is in UTF-16; save it as UTF-8");
   if (std::string_view(text).substr(0, 256).find('\0') != std::string_view::npos)
-    refuse("the file is binary, not assembly text");
+    refuse("the file is binary, not text");
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   unify_newlines(text);
   return {std::move(name), std::move(text)};

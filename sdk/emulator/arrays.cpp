@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr u32 longest_header = 4096;
+
+bool is_npy(std::string_view path) { return boost::iends_with(path, ".npy"); }
 
 u64 byte_count(std::span<const u64> extents, u64 element_bytes) {
   u64 bytes = element_bytes;
@@ -133,8 +136,9 @@ Array make_array(DeviceMemory& memory, const ElementType& type, std::vector<u64>
 
 Array read_array(DeviceMemory& memory, const std::string& path, std::string name) {
   Input input(path);
+  if (boost::iends_with(path, ".npz")) input.refuse("it is an archive; save the array as .npy");
   const NpyHeader header =
-      path.ends_with(".npy") ? read_header(input) : NpyHeader{.shape = {.extents = {input.left()}}};
+      is_npy(path) ? read_header(input) : NpyHeader{.shape = {.extents = {input.left()}}};
   const u64 bytes = byte_count(header.shape.extents, header.element_bytes);
   if (bytes != input.left())
     input.refuse(fmt::format("its header promises {} bytes, and {} follow", bytes, input.left()));
@@ -152,7 +156,7 @@ Array read_array(DeviceMemory& memory, const std::string& path, std::string name
 }
 
 void write_array(const Array& array, std::string_view path, OutputFile& file) {
-  if (path.ends_with(".npy")) {
+  if (is_npy(path)) {
     const std::vector<u64>& extents = array.shape.extents;
     const std::string dictionary = fmt::format(
         "{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", array.shape.numpy_type,

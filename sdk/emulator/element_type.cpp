@@ -48,7 +48,8 @@ struct ElementType::FloatFormat {
   u32 code(f64 value, u64& overflows) const {
     const f64 size = std::abs(value);
     const u64 magnitude = std::min<u64>(rounded(size), largest + 1);
-    overflows += magnitude > largest && (has_infinity ? std::isfinite(size) : !std::isnan(size)) ? 1 : 0;
+    overflows +=
+        magnitude > largest && (has_infinity ? std::isfinite(size) : !std::isnan(size)) ? 1 : 0;
     const bool negative = std::signbit(value) && (magnitude != 0 || nan != sign);
     return std::isnan(size) ? nan : magnitude | (negative ? sign : 0);
   }

@@ -54,7 +54,8 @@ std::optional<emulator::TraceOptions> trace_options(Watch::Values& values) {
       if_given(values, name, [](auto&) { throw Error("it needs --print-at or --stop-at"); });
     if (!trace.every_instruction) {
       for (const char* name : {"in-kernel", "workgroup", "wave", "lane", "as"})
-        if_given(values, name, [](auto&) { throw Error("it needs --trace, --print-at or --stop-at"); });
+        if_given(values, name,
+                 [](auto&) { throw Error("it needs --trace, --print-at or --stop-at"); });
       return std::nullopt;
     }
   }
@@ -110,7 +111,8 @@ std::vector<Watch::Setting> Watch::settings() {
        fmt::format("all (the default), none, or some of {}", fmt::join(Checks::names(), ","))},
       {"allow", Kind::repeated, "CHECK@PLACE", "waive a check at a line, or a symbol+offset"},
       {"timeout", Kind::text, "SECONDS", "stop a longer launch, and say where its waves are"},
-      {"cache", Kind::text, "MODE", "model the caches: coherent, strict (finds stale reads) or none"},
+      {"cache", Kind::text, "MODE",
+       "model the caches: coherent, strict (finds stale reads) or none"},
       {"cache-geometry", Kind::text, "FILE.toml", "cache sizes that replace the target's"},
       {"memory-type", Kind::repeated, "ARG=TYPE", "rw, uc, cc, wb or nt for an argument's buffer"},
       {"stats", Kind::report, "FILE.json", "each instruction's executions and memory costs"},

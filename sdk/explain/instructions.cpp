@@ -38,7 +38,8 @@ std::vector<InstructionForm> forms_of(const Codec& codec, Opcode opcode) {
 
 std::string explain_form(InstructionForm form) {
   std::string text = fmt::format("\n{}, {} bytes", form.name, form.bytes);
-  if (form.literal_bytes != 0) text += fmt::format(" and a literal of up to {}", form.literal_bytes);
+  if (form.literal_bytes != 0)
+    text += fmt::format(" and a literal of up to {}", form.literal_bytes);
   text += '\n' + wrapped(fmt::format("  {} ", form.mnemonic),
                          fmt::to_string(fmt::join(form.operands, ", ")));
   std::ranges::stable_sort(form.fields, {}, [](const Field& field) {
@@ -118,7 +119,8 @@ std::string explain_target(const Target& target) {
                                  processor.about, processor.generation, target.wave_size(),
                                  target.codec().opcodes().size());
   for (const auto& [name, about] : processor.capabilities)
-    text += wrapped(fmt::format("{:28} {:>7}  ", name, target.capability(name)), std::string(about));
+    text +=
+        wrapped(fmt::format("{:28} {:>7}  ", name, target.capability(name)), std::string(about));
   return text;
 }
 

@@ -33,10 +33,10 @@ struct Panel {
 };
 
 std::string caption(std::string_view title, const MatrixLayout& layout) {
-  std::string text = fmt::format("{}: {}{} x {} of {} in {} register{}", title,
-                                 layout.blocks > 1 ? fmt::format("{} blocks of ", layout.blocks) : "",
-                                 layout.rows, layout.columns, name_of(layout.type), layout.dwords(),
-                                 layout.dwords() == 1 ? "" : "s");
+  std::string text = fmt::format(
+      "{}: {}{} x {} of {} in {} register{}", title,
+      layout.blocks > 1 ? fmt::format("{} blocks of ", layout.blocks) : "", layout.rows,
+      layout.columns, name_of(layout.type), layout.dwords(), layout.dwords() == 1 ? "" : "s");
   if (const u32 copies = layout.copy_mask(); copies != 0)
     text += fmt::format(", repeated every {} lanes", 1U << std::countr_zero(copies));
   return text;
@@ -55,8 +55,8 @@ std::vector<Panel> panels_of(const MatrixInstruction& matrix, std::span<const st
   }
   for (const std::string& key : keys) {
     if (std::ranges::count(present, key) == 0)
-      throw Error(fmt::format("{} has no matrix '{}'; use {}", matrix.name, key,
-                              fmt::join(present, ", ")));
+      throw Error(
+          fmt::format("{} has no matrix '{}'; use {}", matrix.name, key, fmt::join(present, ", ")));
   }
   return panels;
 }
@@ -82,9 +82,9 @@ std::string table(const Panel& panel, u32 lanes) {
     width = std::max({width, heading.size(), cell.size()});
   }
 
-  std::string text = fmt::format("{}\nEach cell is {}row,column, under +register{}.\n", panel.title,
-                                 layout.blocks > 1 ? "block:" : "",
-                                 bits_of(layout.type) < 32 ? ".bit" : "");
+  std::string text =
+      fmt::format("{}\nEach cell is {}row,column, under +register{}.\n", panel.title,
+                  layout.blocks > 1 ? "block:" : "", bits_of(layout.type) < 32 ? ".bit" : "");
   text += fmt::format("lane  {:>{}}\n", fmt::join(rows[0], " "), width);
   for (u32 lane = 0; lane < lanes; ++lane) {
     const std::vector<std::string>& cells = rows[1 + (lane & ~layout.copy_mask())];

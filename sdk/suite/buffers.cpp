@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -162,7 +163,7 @@ Tensor Buffers::make(const Contents& contents, const ElementType* type,
 
 Tensor Buffers::read(const std::string& path, const ElementType* type) {
   auto [allocation, shape] = read_array(memory_, path, path);
-  if (!path.ends_with(".npy")) {
+  if (!boost::iends_with(path, ".npy")) {
     if (type == nullptr) type = &ElementType::named("u8");
     if (allocation->size % type->bytes != 0)
       throw Error(fmt::format("{} bytes are no whole number of {}", allocation->size, type->name));

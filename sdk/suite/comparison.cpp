@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 namespace rasm::suite {
 namespace {
@@ -82,17 +83,22 @@ class Comparison {
       type_->widen(buffer_->expected.data + first * type_->bytes, {wanted.data(), size});
     const f64* reference = identical ? got.data() : wanted.data();
 
-    u64 differing = 0;
-    for (u64 at = 0; at < size; ++at) differing += agree(got[at], reference[at]) ? 0 : 1;
-    for (u64 at = 0; differing != 0 && at < size; ++at)
+    // A loop with no branch passes most runs. It doubts every infinity and NaN.
+    u64 doubtful = exact_ && !identical ? 1 : 0;
+    for (u64 at = 0; at < size; ++at) doubtful += is_close(got[at], reference[at]) ? 0 : 1;
+    for (u64 at = 0; doubtful != 0 && at < size; ++at)
       if (!agree(got[at], reference[at])) note(first + at, std::abs(got[at] - reference[at]));
+  }
+
+  bool is_close(f64 got, f64 wanted) const {
+    constexpr f64 largest = std::numeric_limits<f64>::max();
+    return std::abs(got - wanted) <= std::min(largest, atol_ + rtol_ * std::abs(wanted));
   }
 
   bool agree(f64 got, f64 wanted) const {
     if (std::isnan(got)) return equal_nan_ && std::isnan(wanted);
     if (exact_) return std::bit_cast<u64>(got) == std::bit_cast<u64>(wanted);
-    const f64 distance = std::abs(got - wanted);
-    return got == wanted || (distance < HUGE_VAL && distance <= atol_ + rtol_ * std::abs(wanted));
+    return got == wanted || is_close(got, wanted);
   }
 
   std::string describe(u64 at) const {
@@ -110,7 +116,8 @@ class Comparison {
                            std::ranges::count(element, unwritten_byte(*type_)) == type_->bytes;
     const std::string place = fmt::format("[{}]", fmt::join(index, ", "));
     if (unwritten) return fmt::format("{} was not written; expected {}", place, wanted);
-    if (got == wanted) return place + " is nan, as expected; only 'equal_nan = true' lets that pass";
+    if (got == wanted)
+      return place + " is nan, as expected; only 'equal_nan = true' lets that pass";
     return fmt::format("{} is {}; expected {}", place, got, wanted);
   }
 

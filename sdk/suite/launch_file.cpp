@@ -18,9 +18,9 @@ namespace {
 using Keys = std::vector<std::string_view>;
 using Kind = Contents::Kind;
 
-const Keys launch_keys{"file",  "kernel", "targets", "needs", "wave_size", "defines",
-                       "include", "grid", "block",   "cluster", "lds",     "stack",
-                       "check", "allow",  "timeout", "smoke", "args"};
+const Keys launch_keys{"file",    "kernel", "targets", "needs",   "wave_size", "defines",
+                       "include", "grid",   "block",   "cluster", "lds",       "stack",
+                       "check",   "allow",  "cache",   "timeout", "smoke",     "args"};
 const Keys source_keys{"fill", "values", "ramp", "random", "seed", "file"};
 /// Each makes an argument something other than a buffer.
 const Keys value_keys{"value", "local", "bytes"};
@@ -32,8 +32,7 @@ Keys operator+(Keys some, const Keys& more) {
 
 class Reader {
  public:
-  explicit Reader(const std::string& path)
-      : file_(assembler::clean_source(path, read_file(path))) {
+  explicit Reader(const std::string& path) : file_(assembler::clean_source(path, read_file(path))) {
     for (std::size_t at = 0; at < file_.text.size(); at = file_.text.find('\n', at) + 1)
       line_starts_.push_back(at);
   }
@@ -177,6 +176,7 @@ class Reader {
   LaunchTest read_launch(const toml::table& launch) const {
     check_keys(launch, launch_keys + Keys{"name"});
     LaunchTest test{.name = text(required(launch, "name")), .location = locate(launch.source())};
+    if (test.name.empty()) fail(*launch.get("name"), "the name is empty");
     read_code(launch, test);
     read_targets(launch, test);
     read_shape(launch, test);
@@ -247,7 +247,7 @@ class Reader {
   }
 
   void read_settings(const toml::table& launch, LaunchTest& test) const {
-    for (const std::string key : {"check", "allow", "timeout"}) {
+    for (const std::string key : {"check", "allow", "cache", "timeout"}) {
       const toml::node* node = setting(launch, key);
       if (node == nullptr) continue;
       std::vector<std::string> items;

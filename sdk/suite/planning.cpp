@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 #include <set>
 
@@ -20,7 +21,7 @@ std::set<std::string> toml_files_below(const std::string& folder) try {
   for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
     if (at->path().filename().string().starts_with('.')) {
       at.disable_recursion_pending();
-    } else if (at->path().extension() == ".toml" && !at->is_directory()) {
+    } else if (boost::iequals(at->path().extension().string(), ".toml") && !at->is_directory()) {
       files.insert(at->path());
     }
   }
@@ -100,7 +101,8 @@ class Planner {
 
   void add_launch(const std::shared_ptr<const LaunchTest>& launch) {
     const std::vector<std::string>& own = launch->targets;
-    if (!own.empty() && std::ranges::all_of(own, [&](auto& id) { return !lack(*launch, id).empty(); }))
+    if (!own.empty() &&
+        std::ranges::all_of(own, [&](auto& id) { return !lack(*launch, id).empty(); }))
       complain("none of the launch's targets has what it needs", launch->location);
     if (targets_.empty() && own.empty()) suite_.cases.push_back({.launch = launch});
 

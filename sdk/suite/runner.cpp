@@ -1,5 +1,5 @@
 // Threads take cases in order. A launch's data is made by the first case that needs it and freed by
-// the last, and so is a code object.
+// the last, and so is its program.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -39,19 +39,26 @@ class Lazy {
   std::exception_ptr failure_;
 };
 
+struct Program {
+  CodeObject code;
+  Checks checks;  ///< They analyse a kernel once for all of its launches.
+};
+
 struct Job {
   TestCase* test_case = nullptr;
   std::shared_ptr<Lazy<Buffers>> buffers;
-  std::shared_ptr<Lazy<CodeObject>> code;
+  std::shared_ptr<Lazy<Program>> program;
 };
 
-std::string code_key(const TestCase& one) {
+std::string program_key(const TestCase& one) {
   const LoadOptions& load = one.launch->load;
   std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n", one.launch->path, one.target, load.kernel,
                                 load.assembler.features.wave_size,
                                 fmt::join(load.assembler.include_folders, "\n"));
-  for (const auto& [name, value] : load.assembler.symbols) key += fmt::format("{}={}\n", name, value);
-  return key;
+  for (const auto& [name, value] : load.assembler.symbols)
+    key += fmt::format("{}={}\n", name, value);
+  const auto checks = one.launch->settings.find("check");
+  return checks == one.launch->settings.end() ? key : key + checks->second;
 }
 
 /// Whether the launch has work for many threads by itself.
@@ -63,72 +70,101 @@ std::string label(const LaunchTest& test, std::size_t position) {
 }
 
 Launch shape_of(const LaunchTest& test, const Kernel& kernel) {
+  if (const u32 lanes = test.load.assembler.features.wave_size;
+      lanes != 0 && lanes != kernel.target->wave_size())
+    throw Error(fmt::format("{} is not for wave{}", kernel.name, lanes));
   Launch launch = test.launch;
   if (!test.has_block) {
     if (!kernel.metadata || !kernel.metadata->required_workgroup_size)
-      throw Error(fmt::format("the launch needs a 'block', since {} does not fix one", kernel.name));
+      throw Error(
+          fmt::format("the launch needs a 'block', since {} does not fix one", kernel.name));
     launch.block = *kernel.metadata->required_workgroup_size;
   }
   validate(kernel, launch);
   return launch;
 }
 
-/// Gives each buffer's memory, by the argument's position.
-std::vector<const std::byte*> bind(const LaunchTest& test, const Buffers& buffers,
-                                   const Kernel& kernel, DeviceMemory& memory, Launch& launch) {
-  const bool has_names =
-      kernel.metadata && std::ranges::any_of(kernel.metadata->arguments,
-                                             [](auto& one) { return !one.name.empty(); });
-  std::vector<Argument> arguments;
-  std::vector<const std::byte*> hosts(test.arguments.size());
-  for (std::size_t at = 0; at < hosts.size(); ++at) {
-    Argument& argument = arguments.emplace_back(test.arguments[at].argument);
-    if (!has_names || argument.offset) argument.name.clear();
-    const suite::Tensor& first = buffers[at].first;
-    if (first.type == nullptr) continue;
-    const Allocation& buffer = memory.allocate(first.bytes(), label(test, at));
-    if (first.data != nullptr) {
-      std::memcpy(buffer.host, first.data, buffer.size);
-    } else {
-      std::fill_n(buffer.host, buffer.size, suite::unwritten_byte(*first.type));
-    }
-    argument.value = Argument::pointer(buffer).value;
-    hosts[at] = buffer.host;
+/// One thread's device. It keeps a launch's buffers for the next target, since fresh pages cost
+/// more than most kernels do.
+class Device {
+ public:
+  Device(const LaunchTest& test, const Buffers& buffers)
+      : test_(&test), allocations_(test.arguments.size()) {
+    for (std::size_t at = 0; at < allocations_.size(); ++at)
+      if (const suite::Tensor& first = buffers[at].first; first.type != nullptr)
+        allocations_[at] = &memory_.allocate(first.bytes(), label(test, at));
   }
-  set_arguments(launch, kernel, arguments);
-  return hosts;
-}
 
-void run_case(const Job& job, const RunOptions& options) {
+  bool is_for(const LaunchTest& test) const { return test_ == &test; }
+  DeviceMemory& memory() { return memory_; }
+
+  void bind(const Buffers& buffers, const Kernel& kernel, Launch& launch) const {
+    const bool has_names =
+        kernel.metadata && std::ranges::any_of(kernel.metadata->arguments,
+                                               [](auto& one) { return !one.name.empty(); });
+    std::vector<Argument> arguments;
+    for (std::size_t at = 0; at < allocations_.size(); ++at) {
+      Argument& argument = arguments.emplace_back(test_->arguments[at].argument);
+      if (!has_names || argument.offset) argument.name.clear();
+      const Allocation* buffer = allocations_[at];
+      if (buffer == nullptr) continue;
+      argument.value = Argument::pointer(*buffer).value;
+      if (const suite::Tensor& first = buffers[at].first; first.data != nullptr) {
+        std::memcpy(buffer->host, first.data, buffer->size);
+      } else {
+        std::fill_n(buffer->host, buffer->size, suite::unwritten_byte(*first.type));
+      }
+    }
+    set_arguments(launch, kernel, arguments);
+  }
+
+  void compare(const Buffers& buffers, std::vector<Diagnostic>& diagnostics) const {
+    for (std::size_t at = 0; at < allocations_.size(); ++at) {
+      const std::optional<Expectation>& expectation = test_->arguments[at].expectation;
+      if (!expectation) continue;
+      const std::optional differences =
+          suite::compare(allocations_[at]->host, buffers[at], *expectation);
+      if (!differences) continue;
+      Diagnostic& diagnostic = diagnostics.emplace_back(
+          Diagnostic{.message = fmt::format("in {}, {}", label(*test_, at), *differences),
+                     .location = expectation->contents.location});
+      diagnostic.location.text.clear();
+    }
+  }
+
+ private:
+  const LaunchTest* test_;
+  DeviceMemory memory_;
+  std::vector<const Allocation*> allocations_;  ///< By the argument's position.
+};
+
+void run_case(const Job& job, const Watch& watch, u32 threads, std::optional<Device>& device) {
   TestCase& one = *job.test_case;
   const LaunchTest& test = *one.launch;
-  const CodeObject& code = job.code->get([&] {
-    LoadOptions load_options = test.load;
-    load_options.arch = one.target;
-    return std::make_unique<CodeObject>(load(test.path, load_options));
+  const Program& program = job.program->get([&] {
+    LoadOptions options = test.load;
+    options.arch = one.target;
+    return std::make_unique<Program>(Program{load(test.path, options), watch.options().checks});
   });
-  if (one.target.empty()) one.target = code.target().id();
-
-  DeviceMemory memory;
-  const Module module(memory, code, test.path);
-  const Kernel& kernel = code.kernel(test.load.kernel);
-  if (const u32 lanes = test.load.assembler.features.wave_size;
-      lanes != 0 && lanes != kernel.target->wave_size())
-    throw Error(fmt::format("{} is not for wave{}", kernel.name, lanes));
+  if (one.target.empty()) one.target = program.code.target().id();
+  const Kernel& kernel = program.code.kernel(test.load.kernel);
+  watch.validate(kernel);
   Launch launch = shape_of(test, kernel);
-  const Buffers& buffers = job.buffers->get([&] { return std::make_unique<Buffers>(test); });
-  const std::vector results = bind(test, buffers, kernel, memory, launch);
 
-  one.diagnostics = run(module, kernel, launch, options);
-  for (std::size_t at = 0; at < results.size(); ++at) {
-    const std::optional<Expectation>& expectation = test.arguments[at].expectation;
-    if (!expectation) continue;
-    if (const std::optional differences = suite::compare(results[at], buffers[at], *expectation)) {
-      Location place = expectation->contents.location;
-      place.text.clear();
-      one.diagnostics.push_back(
-          {.message = fmt::format("in {}, {}", label(test, at), *differences), .location = place});
-    }
+  if (device && !device->is_for(test)) device.reset();
+  const Buffers& buffers = job.buffers->get([&] { return std::make_unique<Buffers>(test); });
+  if (!device) device.emplace(test, buffers);
+  device->bind(buffers, kernel, launch);
+
+  RunOptions options = watch.options();
+  options.threads = threads;
+  options.checks = program.checks;
+  try {
+    one.diagnostics =
+        run(Module(device->memory(), program.code, test.path), kernel, launch, options);
+    device->compare(buffers, one.diagnostics);
+  } catch (const KernelFault& fault) {
+    one.diagnostics.assign(fault.diagnostics().begin(), fault.diagnostics().end());
   }
 }
 
@@ -138,14 +174,14 @@ class Runner {
 
   Runner(Suite& suite, const Watch::Values& settings, const Done& done)
       : cases_(suite.cases), settings_(&settings), done_(&done) {
-    std::map<std::string, std::shared_ptr<Lazy<CodeObject>>> codes;
+    std::map<std::string, std::shared_ptr<Lazy<Program>>> programs;
     for (TestCase& one : cases_) {
       if (one.verdict != Verdict::pending) continue;
       const bool shares = !jobs_.empty() && jobs_.back().test_case->launch == one.launch;
-      auto& code = codes[code_key(one)];
-      if (!code) code = std::make_shared<Lazy<CodeObject>>();
+      auto& program = programs[program_key(one)];
+      if (!program) program = std::make_shared<Lazy<Program>>();
       jobs_.push_back(
-          {&one, shares ? jobs_.back().buffers : std::make_shared<Lazy<Buffers>>(), code});
+          {&one, shares ? jobs_.back().buffers : std::make_shared<Lazy<Buffers>>(), program});
       wide_jobs_ += is_wide(*one.launch) ? 1 : 0;
     }
     const Watch watch(settings);
@@ -170,10 +206,11 @@ class Runner {
 
  private:
   void work() {
+    std::optional<Device> device;
     for (std::size_t at = 0; (at = next_job_++) < jobs_.size();) {
       TestCase& one = *jobs_[at].test_case;
       const auto start = std::chrono::steady_clock::now();
-      attempt(std::exchange(jobs_[at], {}));
+      attempt(std::exchange(jobs_[at], {}), device);
       one.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       for (Diagnostic& diagnostic : one.diagnostics) {
         if (diagnostic.location.file.empty()) diagnostic.location = one.launch->location;
@@ -184,15 +221,13 @@ class Runner {
     }
   }
 
-  void attempt(const Job& job) const {
+  void attempt(const Job& job, std::optional<Device>& device) const {
     std::vector<Diagnostic>& diagnostics = job.test_case->diagnostics;
     try {
       const LaunchTest& test = *job.test_case->launch;
       Watch watch(settings_for(test));
-      RunOptions options = watch.options();
       const u64 rivals = is_wide(test) ? wide_jobs_ : jobs_.size();
-      options.threads = std::max<u64>(1, threads_ / rivals);
-      run_case(job, options);
+      run_case(job, watch, std::max<u64>(1, threads_ / rivals), device);
       watch.write_reports();
     } catch (const Error& error) {
       std::ranges::copy(error.diagnostics(), std::back_inserter(diagnostics));

@@ -9,8 +9,8 @@ namespace {
 
 std::string launch_file(u32 launches, u64 workgroups, std::string_view type, u32 bytes,
                         std::string_view tolerance) {
-  std::string text = fmt::format("launch_format = 1\nfile = '{}'\nblock = 64\n",
-                                 source_path("examples/copy.s"));
+  std::string text =
+      fmt::format("launch_format = 1\nfile = '{}'\nblock = 64\n", source_path("examples/copy.s"));
   for (u32 at = 0; at < launches; ++at) {
     text += fmt::format(R"(
 [[launch]]

@@ -14,14 +14,32 @@ using Field = InstructionForm::Field;
 using Names = std::vector<std::string>;
 
 // Each is in the order of its enumeration.
-constexpr auto format_names = std::to_array<std::string_view>(
-    {"SOP1", "SOP2",  "SOPK",  "SOPC",        "SOPP",        "SMEM", "VOP1", "VOP2",  "VOPC",
-     "VOP3", "VOP3P", "VOP3P with scales", "VOP3P with scales", "VOPD", "DS",   "MUBUF", "MTBUF",
-     "FLAT", "GLOBAL", "SCRATCH", "TENSOR"});
+constexpr auto format_names = std::to_array<std::string_view>({"SOP1",
+                                                               "SOP2",
+                                                               "SOPK",
+                                                               "SOPC",
+                                                               "SOPP",
+                                                               "SMEM",
+                                                               "VOP1",
+                                                               "VOP2",
+                                                               "VOPC",
+                                                               "VOP3",
+                                                               "VOP3P",
+                                                               "VOP3P with scales",
+                                                               "VOP3P with scales",
+                                                               "VOPD",
+                                                               "DS",
+                                                               "MUBUF",
+                                                               "MTBUF",
+                                                               "FLAT",
+                                                               "GLOBAL",
+                                                               "SCRATCH",
+                                                               "TENSOR"});
 constexpr auto type_names = std::to_array<std::string_view>(
-    {"16 bits", "f16", "bf16", "32 bits", "f32", "64 bits", "i64", "f64", "2 x 16 bits", "2 x f16",
-     "2 x bf16", "2 x 32 bits", "2 x f32", "a lane mask", "number", "label", "hwreg", "sendmsg",
-     "waitcnt", "depctr", "delay", "gpr_idx", "version"});
+    {"16 bits", "f16",         "bf16",        "32 bits", "f32",      "64 bits",
+     "i64",     "f64",         "2 x 16 bits", "2 x f16", "2 x bf16", "2 x 32 bits",
+     "2 x f32", "a lane mask", "number",      "label",   "hwreg",    "sendmsg",
+     "waitcnt", "depctr",      "delay",       "gpr_idx", "version"});
 constexpr auto memory_slot_names =
     std::to_array<std::string_view>({"addr", "data", "data2", "base", "soffset", "src5"});
 constexpr auto extent_notes = std::to_array<std::string_view>(
@@ -95,8 +113,8 @@ bool has_modifier(const InstructionSet& set, const Layout& layout, Modifier id) 
 std::string about_operand(const InstructionSet& set, const Layout& layout,
                           const OperandSpec& spec) {
   constexpr std::pair<u16, std::string_view> kinds[] = {
-      {accept::vgpr, "vgpr"}, {accept::agpr, "agpr"},         {accept::sgpr, "sgpr"},
-      {accept::m0, "m0"},     {accept::exec, "exec"},         {accept::constant, "constant"},
+      {accept::vgpr, "vgpr"},      {accept::agpr, "agpr"}, {accept::sgpr, "sgpr"},
+      {accept::m0, "m0"},          {accept::exec, "exec"}, {accept::constant, "constant"},
       {accept::literal, "literal"}};
   Names taken;
   for (const auto& [bit, word] : kinds)
@@ -172,7 +190,9 @@ void add_operand(InstructionForm& form, const Dialect& dialect, const Layout& la
   const InstructionSet& set = dialect.set;
   const std::string name = operand_name(layout, spec);
   if (!spec.has(OperandSpec::unwritten)) form.operands.push_back(name);
-  add_field(form, name, {&spec.field, 1}, is_immediate(spec.type) ? about_immediate(dialect, spec) : about_operand(set, layout, spec));
+  add_field(
+      form, name, {&spec.field, 1},
+      is_immediate(spec.type) ? about_immediate(dialect, spec) : about_operand(set, layout, spec));
   const auto add_bit = [&](Bits bit, std::string_view part, std::string_view about) {
     if (bit) add_field(form, fmt::format("{}.{}", name, part), {&bit, 1}, std::string(about));
   };
@@ -186,8 +206,7 @@ void add_operand(InstructionForm& form, const Dialect& dialect, const Layout& la
   } else {
     add_bit(spec.mode, "acc", "it is an agpr");
   }
-  if (!has_modifier(set, layout, Modifier::op_sel))
-    add_bit(spec.high, "high", name + ".h");
+  if (!has_modifier(set, layout, Modifier::op_sel)) add_bit(spec.high, "high", name + ".h");
 }
 
 }  // namespace

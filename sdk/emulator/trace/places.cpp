@@ -33,8 +33,8 @@ std::vector<Stretch> stretches_of(const CodeObject& code, const Kernel& kernel) 
 std::optional<u64> read_number(std::string_view text) {
   const bool hexadecimal = text.starts_with("0x");
   u64 value = 0;
-  const auto [end, error] =
-      std::from_chars(text.begin() + (hexadecimal ? 2 : 0), text.end(), value, hexadecimal ? 16 : 10);
+  const auto [end, error] = std::from_chars(text.begin() + (hexadecimal ? 2 : 0), text.end(), value,
+                                            hexadecimal ? 16 : 10);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
@@ -70,7 +70,8 @@ std::vector<u64> at_source_label(std::span<const Stretch> stretches, const std::
 
 }  // namespace
 
-std::vector<u64> find_place(const CodeObject& code, const Kernel& kernel, const std::string& place) {
+std::vector<u64> find_place(const CodeObject& code, const Kernel& kernel,
+                            const std::string& place) {
   const std::size_t plus = place.rfind('+');
   const std::optional<u64> offset =
       plus == std::string::npos ? std::nullopt : read_number(place.substr(plus + 1));
@@ -83,7 +84,8 @@ std::vector<u64> find_place(const CodeObject& code, const Kernel& kernel, const 
   if (!line || stretches.empty()) return at_source_label(stretches, place);
   // A kernel may begin in an included macro or function, but it seldom ends in one.
   return at_line(stretches,
-                 colon == std::string::npos ? stretches.back().file : place.substr(0, colon), *line);
+                 colon == std::string::npos ? stretches.back().file : place.substr(0, colon),
+                 *line);
 }
 
 }  // namespace rasm::emulator

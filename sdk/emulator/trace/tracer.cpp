@@ -120,7 +120,8 @@ class Tracer::Follower final : public Observer {
   void access(const Wave& wave, const MemoryAccess& access) override {
     if (!follows(wave)) return;
     Touch& touch = touches_.emplace_back(Touch{access});
-    std::ranges::copy(access.addresses.first(std::bit_width(access.lanes)), touch.addresses.begin());
+    std::ranges::copy(access.addresses.first(std::bit_width(access.lanes)),
+                      touch.addresses.begin());
   }
 
   void workgroup_started(const Workgroup& workgroup) override {
@@ -213,7 +214,8 @@ class Tracer::Follower final : public Observer {
   }
 
   ValueType type_of(const Step& step, const RegisterUse& use) const {
-    const bool is_state = use.slot == RegisterUse::implicit || use.role == RegisterUse::Role::mask ||
+    const bool is_state = use.slot == RegisterUse::implicit ||
+                          use.role == RegisterUse::Role::mask ||
                           (!use.per_lane() && (step.effects.per_lane || use.index >= sreg::vcc));
     if (!is_state && options_->type) return *options_->type;
     if (!is_state && step.type && use.has(RegisterUse::written)) return *step.type;

@@ -22,7 +22,8 @@ std::vector<u8> encoded_by_llvm(const std::string& arch, const std::string& stat
       {llvm_tool("llvm-mc"), "-triple=amdgcn", "-mcpu=" + arch, "-show-encoding"}, statement);
   const std::regex byte("0x(..)");
   std::vector<u8> bytes;
-  for (std::sregex_iterator at(listing.begin() + listing.find("encoding:"), listing.end(), byte), end;
+  for (std::sregex_iterator at(listing.begin() + listing.find("encoding:"), listing.end(), byte),
+       end;
        at != end; ++at)
     bytes.push_back(std::stoi(at->str(1), nullptr, 16));
   return bytes;
@@ -46,7 +47,9 @@ TEST(Forms, HaveTheirFieldsWhereLlvmPutsThem) {
       {"gfx942", "v_add_f32_e32 v1, s2, v3", {{"vdst", 1}, {"src0", 2}, {"src1", 3}}},
       {"gfx1100", "v_add_f32_e64 v1, -s2, v3 mul:4", {{"src0.neg", 1}, {"src1", 259}, {"omod", 2}}},
       {"gfx90a", "v_mov_b32_dpp v1, v2 row_shl:1 bank_mask:5", {{"src0", 2}, {"bank_mask", 5}}},
-      {"gfx1201", "global_store_b32 v1, v2, s[4:5] offset:9", {{"addr", 1}, {"data", 2}, {"base", 4}}},
+      {"gfx1201",
+       "global_store_b32 v1, v2, s[4:5] offset:9",
+       {{"addr", 1}, {"data", 2}, {"base", 4}}},
       {"gfx950", "ds_read_b32 a7, v2 offset:513", {{"vdst", 7}, {"vdst.acc", 1}, {"offset", 513}}},
       {"gfx1250", "s_load_b32 s1, s[6:7], s9", {{"sdst", 1}, {"base", 3}, {"soffset", 9}}},
   };
@@ -65,7 +68,8 @@ TEST(Forms, HaveTheirFieldsWhereLlvmPutsThem) {
       const u64 value = value_of(field, bytes);
       if (wanted.contains(field.name)) found[field.name] = value;
       if (field.name == "opcode" || field.name == "encoding")
-        EXPECT_EQ(std::stoul(field.about.substr(2), nullptr, field.about[1] == 'b' ? 2 : 16), value);
+        EXPECT_EQ(std::stoul(field.about.substr(2), nullptr, field.about[1] == 'b' ? 2 : 16),
+                  value);
     }
     EXPECT_EQ(found, wanted);
   }

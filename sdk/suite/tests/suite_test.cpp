@@ -101,6 +101,7 @@ TEST_F(LaunchFile, FailsWhatDiffersOrIsUnclear) {
   write_npy<i32>("wide.npy", "<i4", {1, 2}, {1, 2});
   write_npy<f64>("large.npy", "<f8", {1}, {1e6});
   folder.write("raw.bin", "abc");
+  folder.write("several.NPZ", "PK");
   const std::vector<std::pair<std::string_view, std::string_view>> cases{
       {"type = 'i32', values = [[1, 2], [3, 4]], expect.ramp = [1, 2]", "[1, 0] is 3; expected 5"},
       {"type = 'f32', shape = 999, fill = 1, expect.fill = 2", "999 of 999 elements differ"},
@@ -130,6 +131,7 @@ TEST_F(LaunchFile, FailsWhatDiffersOrIsUnclear) {
       {"type = 'f32', expect.file = 'wide.npy'", "this is i32, but the buffer is f32"},
       {"type = 'f16', expect.file = 'large.npy'", "do not fit in f16"},
       {"type = 'u16', expect.file = 'raw.bin'", "no whole number of u16"},
+      {"expect.file = 'several.NPZ'", "save the array as .npy"},
       {"expect.file = 'gone.npy'", "gone.npy"},
       {"name = 'data', expect.same_as = 'data'", "not a buffer with contents"},
   };
@@ -143,7 +145,8 @@ TEST_F(LaunchFile, RefusesBadSettingsAtTheirLine) {
        {"blok = 1", "targets = 'gfx0'", "targets = 'x*'", "targets = []", "needs = 'magic'",
         "check = 'some'", "timeout = 0", "block = [1, 1, 1, 1]", "wave_size = 16", "lds = -1",
         "smoke = 'yes'", "defines = 1", "= 1"})
-    EXPECT_THAT(complaints(fmt::format("{}\n{}", setting, rest)), HasSubstr("a.toml:4:")) << setting;
+    EXPECT_THAT(complaints(fmt::format("{}\n{}", setting, rest)), HasSubstr("a.toml:4:"))
+        << setting;
 }
 
 TEST_F(LaunchFile, NamesItsFormatAndHasLaunches) {
@@ -164,10 +167,28 @@ TEST_F(LaunchFile, FailsOnAFaultThoughItExpectsNothing) {
       block = 1
       smoke = true
       args = [{{ name = 'in', type = 'u8', shape = {}, fill = 1 }},
-              {{ name = 'out', type = 'u8', shape = 16, fill = 0 }}])", bytes));
+              {{ name = 'out', type = 'u8', shape = 16, fill = 0 }}])",
+                                  bytes));
   };
   EXPECT_EQ(copy(16), "");
   EXPECT_THAT(copy(8), HasSubstr("8 bytes past the end of 'in'"));
+}
+
+TEST_F(LaunchFile, GivesEachTargetFreshBuffers) {
+  folder.write("once.s", R"(.kernel once, block=1
+    .arg out, ptr
+    .vreg one
+    .if cap.wave_size == 64
+      v_mov_b32 %one, 1
+      store.global %out, %one
+    .endif
+    .end_kernel)");
+  const std::string path =
+      write("file = 'once.s'\ngrid = 1\nargs = [{ type = 'u32', expect.values = [1] }]");
+  Suite suite = plan_suite(std::array{path}, {.targets = {"gfx942", "gfx1100"}});
+  run_suite(suite, {{"threads", "1"}});
+  EXPECT_EQ(suite.cases.at(0).verdict, Verdict::passed);
+  EXPECT_EQ(suite.cases.at(1).verdict, Verdict::failed);
 }
 
 TEST_F(LaunchFile, DoesNotPassByBeingSkipped) {

@@ -21,8 +21,8 @@ struct InstructionForm {
     std::string about;
   };
 
-  std::string name;      ///< Such as `VOP2 with DPP`.
-  std::string mnemonic;  ///< With the form's suffix.
+  std::string name;                   ///< Such as `VOP2 with DPP`.
+  std::string mnemonic;               ///< With the form's suffix.
   std::vector<std::string> operands;  ///< The names of their fields, in text order.
   u32 bytes = 0;
   u32 literal_bytes = 0;  ///< Of the largest literal that can follow.

@@ -47,12 +47,12 @@ struct LaunchArgument {
 struct LaunchTest {
   std::string name;
   Location location;
-  std::string path;  ///< Of the kernel's file.
-  LoadOptions load;  ///< With no `arch`.
-  std::vector<std::string> targets;  ///< Target ids; none if the file leaves them open.
-  std::vector<std::string> needs;    ///< Capabilities.
-  Launch launch;                     ///< With no arguments.
-  bool has_block = false;            ///< If not, the metadata says it.
+  std::string path;                             ///< Of the kernel's file.
+  LoadOptions load;                             ///< With no `arch`.
+  std::vector<std::string> targets;             ///< Target ids; none if the file leaves them open.
+  std::vector<std::string> needs;               ///< Capabilities.
+  Launch launch;                                ///< With no arguments.
+  bool has_block = false;                       ///< If not, the metadata says it.
   std::map<std::string, std::string> settings;  ///< For a `Watch`.
   std::vector<LaunchArgument> arguments;
 };
