@@ -45,22 +45,19 @@ constexpr auto llvm_mistakes = std::to_array<Pattern>({
     // It drops a modifier.
     {"sext(", "sext is only for"},
     {"v_div_scale", "takes no absolute value"},
-    {"v_pk_fmac_f16", "v_pk_fmac_f16"},
+    {"v_pk_fmac_f16", "takes no op_sel"},
     {"v_dot4_f32", "of neg_"},
     {"v_wmma", "of neg_"},
     {"_atomic_", "takes no scc"},
     {"buffer_atomic", "takes no dlc"},
     {"buffer_inv", "takes no nt"},
     {"buffer_wbl2", "takes no nt"},
-    {"v_pk_fmac_f16", "|"},
-    {"v_pk_fmac_f16", "abs("},
-    {"v_pk_fmac_f16", "neg("},
     // It writes an operand that the hardware cannot have there.
     {"_RETURN", "name a register for it"},
     {"barrier", "expected"},
     {"v_s_", "expected a scalar register or a number"},
     {"v_writelane", "lds_direct"},
-    {"v_dual", "has no register"},
+    {"v_dual", "has no register"},  // lds_direct, which went with RDNA2.
     {"ttmp", "reads only the first register"},
 });
 
@@ -100,13 +97,20 @@ bool is_malformed(const Target& target, const Assembled& theirs) {
          decoded.size != theirs.words.size();
 }
 
+/// LLVM changes the sign of the lower half alone.
+bool signs_a_packed_number(std::string_view text) {
+  return has_any(text, {"v_pk_fmac_f16", "v_dot2c_f32"}) &&
+         has_any(text, {"neg(0x", "abs(0x", "|0x", "neg(-", "abs(-", "|-"});
+}
+
 bool is_llvm_mistake(const Difference& difference) {
   const auto& [target, statement, ours, theirs] = difference;
   if (statement.overflows && has(ours.error, "must be from")) return true;
   // In DPP it takes a pair for its first register.
   const bool dpp = has_any(statement.text, {"dpp", " row_", " wave_", "quad_perm"});
   if (dpp && target->has("aligned_vgprs") && has(ours.error, "must be one register")) return true;
-  return matches(llvm_mistakes, statement.text, ours.error);
+  return signs_a_packed_number(statement.text) ||
+         matches(llvm_mistakes, statement.text, ours.error);
 }
 
 /// Both take it, and LLVM's words are wrong.
@@ -120,13 +124,15 @@ bool is_llvm_miscoding(const Difference& difference) {
          (has(text, "s_setreg_imm32_b32") && has_any(text, {".", "1e"})) ||
          (has(text, "_atomic_") && has(text, "_f64") && has(text, " sc1")) ||
          (text.starts_with("scratch_") && has(text, "null")) ||
-         (has(text, "barrier") && has_any(text, {"null", "_base", "_limit", "scc"})) ||
-         (has(text, "v_pk_fmac_f16") && has_any(text, {"|", "abs(", "neg("}));
+         (has(text, "barrier") && has_any(text, {"null", "_base", "_limit", "scc"}));
 }
 
 bool is_extension(const Difference& difference) {
   const std::string_view text = difference.statement.text;
   if (matches(extensions, text, difference.theirs.error)) return true;
+  // It takes 0xffff for a literal, which SDWA cannot have, and not for the constant -1.
+  if (has(text, "0xffff") && has(text, "16") && bit_field(difference.ours.words[0], 0, 9) == 0xf9)
+    return true;
   // In wave32 it counts the vcc that a short form implies apart from a vcc_lo that is written.
   if (has(difference.theirs.error, "constant bus"))
     return has_any(text, {"_co_ci_", "cndmask"}) && has(text, "vcc_lo") &&
@@ -144,8 +150,9 @@ bool is_extension(const Difference& difference) {
   const bool whole_f64 = has(text, "f64") && has_any(text, {"neg(", "abs(", "|", "00000"});
   const bool wide_bf16 = has(text, "bf16") && has_any(text, {"1e5", "1e-7"});
   const bool signed_byte = has_any(text, {"_bf8", "_fp8"}) && has_any(text, {"neg(", "abs(", "|"});
-  return older_halves || without_vcc || any_base || offset_alone || whole_f64 || wide_bf16 ||
-         signed_byte;
+  const bool idle_select = has(text, "v_dot") && has(text, "op_sel:[0");
+  return idle_select || older_halves || without_vcc || any_base || offset_alone || whole_f64 ||
+         wide_bf16 || signed_byte;
 }
 
 }  // namespace

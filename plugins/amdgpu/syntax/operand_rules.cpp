@@ -23,8 +23,10 @@ constexpr u16 class_of_scalar(u32 index) {
   return index == sreg::scc ? accept::special : accept::exec;
 }
 
-/// 0 unless the type is one floating-point number.
-constexpr u64 sign_bit(OperandType type) {
+/// 0 unless the value is one floating-point number.
+constexpr u64 sign_bit(OperandType type, i64 value) {
+  if (type == OperandType::f16x2 || type == OperandType::bf16x2)
+    return value >> 16 == 0 ? 0x8000 : 0;
   if (type == OperandType::f16 || type == OperandType::bf16) return 0x8000;
   if (type == OperandType::f32) return 0x80000000;
   return type == OperandType::f64 ? u64{1} << 63 : 0;
@@ -32,7 +34,7 @@ constexpr u64 sign_bit(OperandType type) {
 
 /// Where a form has no bits for them, `neg` and `abs` can act on the number itself.
 void fold_sign(const OperandSpec& spec, Operand& number) {
-  const u64 sign = sign_bit(spec.type);
+  const u64 sign = sign_bit(spec.type, number.value);
   if (sign == 0 || spec.neg || spec.abs || spec.coding == Coding::literal) return;
   number.kind = OperandKind::literal;
   if (number.has(Operand::abs)) number.value &= static_cast<i64>(~sign);
