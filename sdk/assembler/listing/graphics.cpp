@@ -1,6 +1,7 @@
 #include "graphics.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCCodeEmitter.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCDisassembler/MCDisassembler.h>
@@ -37,6 +38,13 @@ class Recorder final : public assembler::SilentStreamer {
   std::unique_ptr<llvm::MCCodeEmitter> encoder_;
 };
 
+/// LLVM's decoder crashes if it finds no bytes where it looks for a literal. It reads no further
+/// than its syntax's longest instruction, so it gets this one, and words that are padded to suit.
+struct RoomySyntax final : llvm::MCAsmInfo {
+  static constexpr u32 longest = 32;
+  RoomySyntax() { MaxInstLength = longest; }
+};
+
 llvm::SourceMgr empty_source() {
   llvm::SourceMgr manager;
   manager.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(""), {});
@@ -48,7 +56,10 @@ llvm::SourceMgr empty_source() {
 
 struct GraphicsPrinter::State {
   explicit State(const Target& target) : mc(target, hsa_triple) {
+    // The recorder owns it. LLVM's parser asks it whether there is an `xnack_mask`.
+    mc.factory.createNullTargetStreamer(recorder);
     parser->setTargetParser(*amdgpu);
+    amdgpu->onBeginOfFile();
   }
 
   llvm::StringRef assemble(const std::string& line) {
@@ -56,6 +67,7 @@ struct GraphicsPrinter::State {
     parser->getLexer().setBuffer(line);
     parser->getLexer().Lex();
     assembler::assemble_with_llvm(*amdgpu, assembler::word_at(line.c_str()));
+    if (parser->hasPendingError()) recorder.bytes.clear();
     parser->clearPendingErrors();
     return recorder.bytes;
   }
@@ -64,8 +76,10 @@ struct GraphicsPrinter::State {
   llvm::SourceMgr source = empty_source();
   llvm::MCContext context{mc.triple, mc.syntax.get(), mc.registers.get(), mc.subtarget.get()};
   Recorder recorder{context, mc};
+  RoomySyntax roomy;
+  llvm::MCContext decoding{mc.triple, &roomy, mc.registers.get(), mc.subtarget.get()};
   std::unique_ptr<llvm::MCDisassembler> decoder{
-      mc.factory.createMCDisassembler(*mc.subtarget, context)};
+      mc.factory.createMCDisassembler(*mc.subtarget, decoding)};
   std::unique_ptr<llvm::MCInstPrinter> printer{
       mc.factory.createMCInstPrinter(mc.triple, 0, *mc.syntax, *mc.instructions, *mc.registers)};
   std::unique_ptr<llvm::MCAsmParser> parser{
@@ -80,16 +94,20 @@ GraphicsPrinter::~GraphicsPrinter() = default;
 
 std::optional<std::string> GraphicsPrinter::print(std::span<const u32> words) const {
   const llvm::StringRef bytes = as_text(std::as_bytes(words));
+  std::array<u8, RoomySyntax::longest> padded{};
+  std::ranges::copy(bytes, padded.begin());
   llvm::MCInst instruction;
   u64 size = 0;
-  if (state_->decoder->getInstruction(instruction, size, llvm::arrayRefFromStringRef(bytes), 0,
-                                      llvm::nulls()) != llvm::MCDisassembler::Success)
+  if (state_->decoder->getInstruction(instruction, size, padded, 0, llvm::nulls()) !=
+          llvm::MCDisassembler::Success ||
+      size != bytes.size())
     return std::nullopt;
 
   std::string text;
   llvm::raw_string_ostream stream(text);
   state_->printer->printInst(&instruction, 0, "", *state_->mc.subtarget, stream);
   text = llvm::StringRef(text).trim().str();
+  if (text.find("/*") != std::string::npos) return std::nullopt;  // An operand is invalid.
   return state_->assemble(text + "\n\n") == bytes ? std::optional(text) : std::nullopt;
 }
 

@@ -62,6 +62,28 @@ TEST(Listing, KeepsAnyBytes) {
   }
 }
 
+// These go to LLVM's decoder and parser, which trust their input.
+TEST(Listing, KeepsAnyWordsOfTheGraphicsFormats) {
+  constexpr std::array<u32, 10> formats{0xf0000000, 0xf8000000, 0xc4000000, 0xc8000000, 0xcd000000,
+                                        0xce000000, 0xd0000000, 0xd2700000, 0xd7400000, 0xe4000000};
+  std::mt19937 random(6);
+  const auto sparse = [&]() -> u32 {
+    const u32 bits = random();
+    return bits & random() & (random() % 2 == 0 ? random() : ~0U);
+  };
+  for (const std::string_view name : ten_targets) {
+    // A literal that is not there, and xnack_mask where it cannot be.
+    std::vector<u32> words{0xd2700000, 0x0001fe00, 0xbf800000, 0xd2700040, 0x0000d008};
+    for (u32 round = 0; round < (long_mode() ? 500'000 : 5'000); ++round) {
+      words.insert(words.end(), {formats.at(random() % formats.size()) | sparse() >> 8, sparse(),
+                                 sparse() | (random() % 8 == 0 ? 0xffU : 0), 0xbf800000});
+    }
+    const std::span<const std::byte> code = std::as_bytes(std::span(words));
+    const std::string text = disassemble(code, {.source = {.arch = std::string(name)}});
+    EXPECT_TRUE(section_of(assembled(text, {}), ".text") == as_text(code)) << name;
+  }
+}
+
 TEST(Listing, KeepsWhatDirectivesAndRulesDoNotAllow) {
   const std::vector<std::string> sources{
       kernel_around("v_mov_b32 v200, 0 unchecked"),
