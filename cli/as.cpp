@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 
 #include "assembly_options.hpp"
 #include "rasm/code_object/bundle.hpp"
+#include "run_options.hpp"
 #include "toolchain_flags.hpp"
 
 namespace rasm::cli {
@@ -35,7 +37,7 @@ struct Request {
 };
 
 std::string output_for(const std::string& input, const std::string& given, Output kind) {
-  if (!given.empty() && !fs::is_directory(given)) return given;
+  if (!given.empty() && !given.ends_with('/') && !fs::is_directory(given)) return given;
   if (given.empty() && (input == "-" || kind == Output::text)) return "-";
   constexpr std::array extensions{".co", ".o", ".s"};
   return given / fs::path(input).filename().replace_extension(extensions.at(u8(kind)));
@@ -46,9 +48,7 @@ std::vector<Job> plan_jobs(const Arguments& inputs, const std::string& given, Ou
   std::map<std::string, std::string> sources;
   for (const std::string& input : inputs) {
     const std::string output = output_for(input, given, kind);
-    std::error_code missing;
-    if (output != "-" && fs::equivalent(input, output, missing))
-      throw UsageError(fmt::format("the output would replace the input '{}'", input));
+    keep_input(input, output);
     if (const auto [other, added] = sources.try_emplace(output, input); !added) {
       throw UsageError(
           fmt::format("'{}' and '{}' would both be written to '{}'; with several "
@@ -74,7 +74,9 @@ Request read_request(const Arguments& arguments) {
   bool debug = false;
 
   Options options(
-      "rasm as FILE.s... [OPTION]...\n\nThe flags of llvm-mc and clang are also taken.");
+      "rasm as FILE.s... [OPTION]...\n\nThe flags of llvm-mc and clang are also taken, and @FILE "
+      "reads "
+      "more arguments from a file.");
   options.values("arch", "A", request.archs, "the target; several make an offload bundle");
   options.value("output,o", "OUT", output, "a file, or a folder; by default FILE.co or FILE.o");
   options.flag("relocatable,c", relocatable, "make a relocatable object");
@@ -90,28 +92,30 @@ Request read_request(const Arguments& arguments) {
   options.flag("no-warn", request.no_warnings, "show no warnings");
   options.value("threads,j", "N", threads, "files to assemble at once; by default one a core");
   options.files(inputs, 0, ~0U);
-  options.parse(translate_toolchain_flags(arguments));
+  const Arguments flags = with_response_files(arguments);
+  options.parse(translate_toolchain_flags(flags));
 
   request.archs = split_lists(request.archs);
   // llvm-mc reads standard input when it is given no file.
   const auto is_llvm_flag = [](const std::string& flag) { return flag.find("-mcpu") <= 1; };
-  if (inputs.empty() && std::ranges::none_of(arguments, is_llvm_flag))
+  if (inputs.empty() && std::ranges::none_of(flags, is_llvm_flag))
     throw UsageError("no input file");
   if (inputs.empty()) inputs = {"-"};
 
   request.options = assembly.get();
   request.options.triple = triple;
-  request.options.code_object_version = parse_integer(version, "--code-object-version");
+  request.options.code_object_version = parse_count("--code-object-version", version);
   request.options.show_encoding = show_encoding;
   if (debug || !dwarf_version.empty())
     request.options.dwarf_version =
-        dwarf_version.empty() ? 5 : parse_integer(dwarf_version, "--dwarf-version");
+        dwarf_version.empty() ? 5 : parse_count("--dwarf-version", dwarf_version);
   if (relocatable) request.options.output = Output::relocatable;
   if (text || (show_encoding && !relocatable)) request.options.output = Output::text;
   if (request.options.output == Output::text && (request.archs.size() > 1 || request.compress))
     throw UsageError("text is for one target; a bundle cannot hold it");
-  request.threads = parse_integer(threads, "--threads");
+  request.threads = parse_count("--threads", threads);
   request.jobs = plan_jobs(inputs, output, request.options.output);
+  if (output.ends_with('/')) fs::create_directories(output);
   return request;
 }
 
@@ -176,11 +180,22 @@ class CrashNet {
   stack_t previous_{};
 };
 
+/// LLVM's tables grow and die many times. Taking their pages from the system anew each time would
+/// cost a fifth of the run.
+void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 }  // namespace
 
 int as(const Arguments& arguments) {
   const Request request = read_request(arguments);
-  for (const std::string& arch : request.archs) find_target(arch, request.options.features);
+  for (const std::string& arch : request.archs) find_target(arch);
+  keep_freed_memory();
 
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;

@@ -4,9 +4,20 @@
 
 #include <boost/algorithm/string/split.hpp>
 #include <cerrno>
+#include <filesystem>
 
 namespace rasm::cli {
 namespace {
+
+i64 parse_integer(const std::string& text, std::string_view what) {
+  const bool binary = text.starts_with("0b");
+  char* end = nullptr;
+  errno = 0;
+  const u64 value = std::strtoull(text.c_str() + (binary ? 2 : 0), &end, binary ? 2 : 0);
+  if (text.empty() || *end != '\0' || errno != 0)
+    throw UsageError(fmt::format("{} must be an integer, not '{}'", what, text));
+  return static_cast<i64>(value);
+}
 
 void add_feature(const std::string& feature, AssemblerOptions& options) {
   if (!feature.starts_with('+') && !feature.starts_with('-'))
@@ -61,14 +72,10 @@ Arguments split_lists(const Arguments& lists) {
   return items;
 }
 
-i64 parse_integer(const std::string& text, std::string_view what) {
-  const bool binary = text.starts_with("0b");
-  char* end = nullptr;
-  errno = 0;
-  const u64 value = std::strtoull(text.c_str() + (binary ? 2 : 0), &end, binary ? 2 : 0);
-  if (text.empty() || *end != '\0' || errno != 0)
-    throw UsageError(fmt::format("{} must be an integer, not '{}'", what, text));
-  return static_cast<i64>(value);
+void keep_input(const std::string& input, const std::string& output) {
+  std::error_code missing;
+  if (output != "-" && std::filesystem::equivalent(input, output, missing))
+    throw UsageError(fmt::format("the output would replace the input '{}'", input));
 }
 
 }  // namespace rasm::cli

@@ -23,7 +23,7 @@ class AssemblyOptions {
 /// Each item of some comma-separated lists.
 Arguments split_lists(const Arguments& lists);
 
-/// Decimal, or with a prefix as in C. Throws a `UsageError` that names `what`.
-i64 parse_integer(const std::string& text, std::string_view what);
+/// Throws `UsageError` if the two are one file.
+void keep_input(const std::string& input, const std::string& output);
 
 }  // namespace rasm::cli

@@ -24,6 +24,7 @@ int dis(const Arguments& arguments) {
   listing.source.assembler = assembly.get();
   listing.source.assembler.file_name = inputs.front() == "-" ? "<stdin>" : inputs.front();
 
+  keep_input(inputs.front(), output);
   const std::string contents = read_file(inputs.front());
   OutputFile file(output);
   disassemble(as_bytes(contents), listing,

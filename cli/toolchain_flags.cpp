@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
+#include <boost/program_options/parsers.hpp>
 #include <deque>
+
+#include "rasm/core/files.hpp"
 
 namespace rasm::cli {
 namespace {
@@ -28,6 +31,10 @@ constexpr auto switches = std::to_array<Flag>({
     {"mno-sram-ecc", "--features=-sramecc"},
     {"gdwarf-4", "--dwarf-version=4"},
     {"gdwarf-5", "--dwarf-version=5"},
+    {"gline-tables-only", "--debug"},
+    {"ggdb", "--debug"},
+    {"g", "--debug"},
+    {"c", "--relocatable"},
     {"show-encoding", "--show-encoding"},
     {"offload-compress", "--compress"},
     {"Werror", "--fatal-warnings"},
@@ -45,8 +52,6 @@ constexpr auto switches = std::to_array<Flag>({
     {"O1", ""},
     {"O2", ""},
     {"O3", ""},
-    {"Wall", ""},
-    {"Wno-unused-command-line-argument", ""},
     {"Xassembler", ""},
     {"Xclang", ""},
     {"Xclangas", ""},
@@ -64,6 +69,7 @@ constexpr auto with_value = std::to_array<Flag>({
     {"mcode-object-version", "--code-object-version"},
     {"amdhsa-code-object-version", "--code-object-version"},
     {"dwarf-version", "--dwarf-version"},
+    {"asm-macro-max-nesting-depth", ""},
     {"filetype", ""},
     {"x", ""},
 });
@@ -100,7 +106,9 @@ class Translator {
       boost::split(parts, argument.substr(4), [](char c) { return c == ','; });
       rest_.insert(rest_.begin(), parts.begin(), parts.end());
     } else if (const Flag* plain = find_flag(switches, name)) {
-      if (!plain->becomes.empty()) result_.emplace_back(plain->becomes);
+      if (!plain->becomes.empty()) put(std::string(plain->becomes));
+    } else if (argument.starts_with("-W") && !argument.starts_with("-Wl,")) {
+      return;  // One of the compiler's warnings.
     } else if (const Flag* flag = find_flag(with_value, name)) {
       add(*flag, equals != std::string::npos ? argument.substr(equals + 1) : value_of(argument));
     } else if (argument.starts_with("-I=") || argument.starts_with("-o=")) {
@@ -119,20 +127,48 @@ class Translator {
   void add(const Flag& flag, const std::string& value) {
     if (flag.name == "filetype") {
       if (value != "obj" && value != "asm") throw UsageError("-filetype is obj or asm");
-      result_.emplace_back(value == "obj" ? "-c" : "-S");
+      put(value == "obj" ? "--relocatable" : "--text");
     } else if (flag.name == "x") {
       if (value != "assembler")
         throw UsageError(fmt::format("only -x assembler is supported, not {}", value));
-    } else if (flag.name != "arch" || value != "amdgcn") {
-      result_.push_back(fmt::format("{}={}", flag.becomes, value));
+    } else if (flag.name == "mcpu") {
+      std::erase(result_, processor_);
+      put(processor_ = "--arch=" + value);
+    } else if (!flag.becomes.empty() && (flag.name != "arch" || value != "amdgcn")) {
+      put(fmt::format("{}={}", flag.becomes, value));
     }
   }
 
+  /// Scripts join lists of flags, so one may come twice. The last one counts.
+  void put(const std::string& option) {
+    const std::string name = option.substr(0, option.find('=') + 1);
+    const bool adds = name == "--arch=" || name == "--features=" || name == "--define=";
+    std::erase_if(result_, [&](const std::string& earlier) {
+      return earlier == option || (!name.empty() && !adds && earlier.starts_with(name));
+    });
+    result_.push_back(option);
+  }
+
+  std::string processor_ = "--arch=";  ///< From the last `-mcpu`.
   std::deque<std::string> rest_;
   Arguments result_;
 };
 
 }  // namespace
+
+Arguments with_response_files(const Arguments& arguments) {
+  Arguments all;
+  for (const std::string& argument : arguments) {
+    if (!argument.starts_with('@')) {
+      all.push_back(argument);
+      continue;
+    }
+    const std::string text = read_file(argument.substr(1));
+    const Arguments words = boost::program_options::split_unix(text, " \t\r\n");
+    all.insert(all.end(), words.begin(), words.end());
+  }
+  return all;
+}
 
 Arguments translate_toolchain_flags(const Arguments& arguments) {
   return Translator(arguments).run();

@@ -8,4 +8,7 @@ namespace rasm::cli {
 /// Gives the same request in the options of `rasm as`. Throws `UsageError`.
 Arguments translate_toolchain_flags(const Arguments& arguments);
 
+/// Each `@FILE` gives way to the words in that file.
+Arguments with_response_files(const Arguments& arguments);
+
 }  // namespace rasm::cli

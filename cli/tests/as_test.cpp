@@ -41,6 +41,13 @@ TEST(AsCommand, TakesTheFlagsOfLlvmMcAndClang) {
        {"-x", "assembler", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-c",
         "-mwavefrontsize64", "-mcode-object-version=5", "-Wa,-defsym,N=2"}},
       {"clang", {"--target=amdgcn-amd-amdhsa", "-mcpu=gfx908:xnack-", "-c", "-Wa,-defsym,N=2"}},
+      {"clang",
+       {"--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-c", "-Wextra", "-mcode-object-version=4",
+        '@' +
+            folder.write("more", "-mcpu=gfx908 -c\r\n'-Wa,-defsym,N=2' -mcode-object-version=5")}},
+      {"llvm-mc",
+       {"-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-filetype=obj", "-defsym=N=1",
+        "-mattr=+wavefrontsize64,-xnack"}},
   };
   for (const auto& [tool, flags] : calls) {
     const Outcome ours = run_rasm(Flags{"as"} + flags + files);
@@ -68,6 +75,19 @@ TEST(AsCommand, AssemblesManyFilesAndKeepsOldOutputOnFailure) {
   EXPECT_EQ(read_file(folder / "bad.co"), "old");
   EXPECT_THAT(run_rasm({"dis", folder / "a.co"}).out, HasSubstr("s_nop 0"));
   EXPECT_THAT(run_rasm({"dis", folder / "b.co"}).out, HasSubstr("s_nop 1"));
+}
+
+TEST(AsCommand, MakesTheOutputFolder) {
+  const TemporaryFolder folder;
+  run_rasm({"as", "--arch", "gfx942", folder.write("a.s", "s_nop 7"), "-o", folder / "new/"});
+  EXPECT_THAT(run_rasm({"dis", folder / "new/a.co"}).out, HasSubstr("s_nop 7"));
+}
+
+TEST(DisCommand, KeepsItsInput) {
+  const TemporaryFolder folder;
+  const std::string file = folder.write("a.s", "s_nop 7");
+  EXPECT_EQ(run_rasm({"dis", "--arch", "gfx942", file, "-o", file}).status, 2);
+  EXPECT_EQ(read_file(file), "s_nop 7");
 }
 
 TEST(AsCommand, BundlesSeveralTargets) {
@@ -99,6 +119,7 @@ TEST(AsCommand, RefusesWrongUsage) {
                                                {file, folder / "b.s", "-o", folder / "one"},
                                                {file, "-D", "N=x"},
                                                {file, "-mattr=xnack"},
+                                               {file, "-j", "-1"},
                                                {file, "-filetype=pdf"},
                                                {file, "-mcpu"}})
     EXPECT_EQ(run_rasm(Flags{"as"} + flags).status, 2) << ::testing::PrintToString(flags);
