@@ -50,8 +50,13 @@ const Target& choose_target(std::string_view text, const AssemblerOptions& optio
   const bool refines = declared.starts_with(options.arch + ':') &&
                        options.features.xnack == Setting::any &&
                        options.features.sramecc == Setting::any;
-  return options.registry->target(options.arch.empty() || refines ? declared : options.arch,
-                                  options.features);
+  const std::string_view id = options.arch.empty() || refines ? declared : options.arch;
+  // Build scripts turn a feature off for all their processors, even those that lack it.
+  TargetOptions features = options.features;
+  const Target& plain = options.registry->target(id);
+  if (features.xnack == Setting::off && !plain.has("xnack")) features.xnack = Setting::any;
+  if (features.sramecc == Setting::off && !plain.has("sramecc")) features.sramecc = Setting::any;
+  return options.registry->target(id, features);
 }
 
 bool asks_for_wave64(std::string_view text) {
@@ -67,7 +72,7 @@ PassResult assemble_object(const std::shared_ptr<SourceFiles>& files, const Targ
   if (has_error(result.diagnostics) && options.features.wave_size == 0 &&
       target->wave_size() == 32 && target->has("wave64") && asks_for_wave64(files->front().text)) {
     options.features.wave_size = 64;
-    target = &options.registry->target(target->id(), options.features);
+    target = &choose_target(files->front().text, options);
     result = run_pass(files, *target, options, false);
   }
   return result;

@@ -7,8 +7,6 @@
 #include <llvm/MC/MCStreamer.h>
 #include <llvm/MC/MCSymbol.h>
 
-#include <charconv>
-
 #include "limits.hpp"
 #include "mc_target.hpp"
 #include "scanning.hpp"
@@ -49,14 +47,13 @@ std::optional<i64> absolute(const MCExpr& expression) {
   return expression.evaluateAsAbsolute(value) ? std::optional(value) : std::nullopt;
 }
 
-/// Decimal or hexadecimal.
-std::optional<i64> plain_number(std::string_view word) {
-  const bool hexadecimal = word.starts_with("0x");
-  if (!hexadecimal && word[0] == '0' && word.size() > 1) return std::nullopt;
-  u64 value = 0;
-  const auto [end, problem] = std::from_chars(word.begin() + (hexadecimal ? 2 : 0), word.end(),
-                                              value, hexadecimal ? 16 : 10);
-  return end == word.end() && problem == std::errc() ? std::optional<i64>(value) : std::nullopt;
+/// Whether what stands before `at` is a directive, a comma or an assignment, and so no operator.
+bool starts_expression(std::string_view buffer, const char* at) {
+  const std::string_view before = llvm::StringRef(buffer.data(), at - buffer.data()).rtrim(" \t");
+  if (before.size() < 2) return false;
+  const char last = before.back();
+  return in_word(last) || last == ',' ||
+         (last == '=' && std::strchr("=!<>", before[before.size() - 2]) == nullptr);
 }
 
 /// AMDGPU's functions that LLVM evaluates without counting their arguments.
@@ -147,11 +144,22 @@ bool Expressions::defines(std::string_view name) {
 }
 
 Evaluated Expressions::expression(std::string_view& text, bool stop_at_bar) {
+  // Most often it is a branch's label.
+  if (const std::string_view name = word_at(text.data());
+      is_name(name) && ends_statement(skip_blanks(name.end()))) {
+    if (const llvm::MCSymbol* symbol = context_.getOrCreateSymbol(name); !symbol->isVariable()) {
+      text.remove_prefix(name.size());
+      return defer(llvm::MCSymbolRefExpr::create(symbol, context_, loc(name.data())));
+    }
+  }
   publish_registers();
   sources_.resume(text.data());
   const MCExpr* result = nullptr;
   llvm::SMLoc end;
   if (stop_at_bar ? parse_term(result, end) : parser_.parseExpression(result, end)) {
+    // The lexer's own errors are not in the queue until it moves on.
+    if (!parser_.hasPendingError())
+      parser_.Error(parser_.getLexer().getErrLoc(), parser_.getLexer().getErr());
     const auto problem = ErrorQueue::of(parser_).front();
     parser_.clearPendingErrors();
     const char* at = problem.Loc.isValid() ? problem.Loc.getPointer() : text.data();
@@ -164,7 +172,11 @@ Evaluated Expressions::expression(std::string_view& text, bool stop_at_bar) {
   while (next[-1] == ' ' || next[-1] == '\t') --next;
   text.remove_prefix(std::min<std::size_t>(next - text.data(), text.size()));
   if (const std::optional<i64> value = absolute(*result)) return {.value = *value};
-  pending_.push_back(result);
+  return defer(result);
+}
+
+Evaluated Expressions::defer(const MCExpr* expression) {
+  pending_.push_back(expression);
   return {.known = false, .value = static_cast<i64>(pending_.size() - 1)};
 }
 
@@ -172,35 +184,14 @@ void Expressions::warn(const std::string& message, std::string_view where) {
   sources_.report(Severity::warning, message, where);
 }
 
-std::optional<i64> Expressions::quick_factor(const char*& at, u32 depth) {
-  constexpr u32 deepest = 16;
-  at = skip_blanks(at);
-  if (*at == '(' && depth < deepest) {
-    const std::optional<i64> value = quick_sum(++at, depth + 1);
-    return value && *at++ == ')' ? value : std::nullopt;
-  }
-  const std::string_view word = word_at(at);
-  at = word.end();
-  if (word.empty()) return std::nullopt;
-  return is_digit(word[0]) ? plain_number(word) : constant(word);
+std::optional<i64> Expressions::quick_value(const char*& at) try {
+  TextCursor cursor(sources_.from(at), *this);
+  const std::optional<i64> value = cursor.take_constant();
+  at = cursor.position();
+  return value;
+} catch (const SyntaxError&) {
+  return std::nullopt;  // LLVM reports it.
 }
-
-std::optional<i64> Expressions::quick_sum(const char*& at, u32 depth) {
-  u64 sum = 0;
-  u64 product = 1;
-  for (;; ++at) {
-    const std::optional<i64> factor = quick_factor(at, depth);
-    if (!factor) return std::nullopt;
-    product *= *factor;
-    at = skip_blanks(at);
-    if (*at == '*') continue;
-    sum += product;
-    if (*at != '+' && *at != '-') return sum;
-    product = *at == '+' ? 1 : -1;
-  }
-}
-
-std::optional<i64> Expressions::quick_value(const char*& at) { return quick_sum(at, 0); }
 
 bool Expressions::assign(std::string_view name, i64 value) {
   if (name.starts_with('.')) publish_registers();
@@ -289,6 +280,16 @@ bool Expressions::parse_factor(const MCExpr*& factor, llvm::SMLoc& end) {
 
 bool Expressions::parse_term(const MCExpr*& term, llvm::SMLoc& end) {
   const llvm::SMLoc start = parser_.getTok().getLoc();
+  const char* at = start.getPointer();
+  if (depth_ == 0 && sources_.current().contains(at) &&
+      starts_expression(sources_.current().text(), at)) {
+    if (const std::optional<i64> value = quick_value(at)) {
+      term = MCConstantExpr::create(*value, context_);
+      end = loc(at);
+      sources_.resume(at);
+      return false;
+    }
+  }
   bool failed = parse_factor(term, end);
   // Products are read here so that a division is seen before LLVM carries it out.
   while (!failed) {

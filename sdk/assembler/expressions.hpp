@@ -28,7 +28,7 @@ class Expressions final : public Scope {
   /// The expression behind an `Evaluated` that is not known.
   const llvm::MCExpr& pending(u32 handle) const { return *pending_[handle]; }
 
-  /// Reads a sum of products of numbers and absolute symbols, up to whatever else follows.
+  /// Reads an expression of plain numbers and absolute symbols, in the current buffer.
   std::optional<i64> quick_value(const char*& at);
   /// `.set` to a number. False, with nothing done, if LLVM should look at it.
   bool assign(std::string_view name, i64 value);
@@ -52,8 +52,7 @@ class Expressions final : public Scope {
  private:
   class Walker;
 
-  std::optional<i64> quick_factor(const char*& at, u32 depth);
-  std::optional<i64> quick_sum(const char*& at, u32 depth);
+  Evaluated defer(const llvm::MCExpr* expression);
   bool parse_factor(const llvm::MCExpr*& factor, llvm::SMLoc& end);
   bool check_function_call();
 

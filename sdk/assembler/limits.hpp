@@ -6,9 +6,11 @@
 namespace rasm::assembler::limits {
 
 inline constexpr u64 diagnostics = 1000;
+inline constexpr u64 notes = 12;  ///< For one diagnostic.
 inline constexpr u64 include_depth = 64;
 inline constexpr u64 includes = 1 << 16;
 inline constexpr u64 file_bytes = u64{1} << 31;
+inline constexpr u64 macro_depth = 256;
 inline constexpr u64 expansions = 1 << 21;  ///< And one for each 8 bytes of source.
 inline constexpr u64 expanded_bytes = 1 << 29;
 inline constexpr u64 macro_line_bytes = 1 << 16;

@@ -2,11 +2,16 @@
 
 #include <fmt/core.h>
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/TargetParser.h>
 
 #include "rasm/core/diagnostic.hpp"
+
+namespace llvm {
+extern cl::opt<unsigned> AsmMacroMaxNestingDepth;  // NOLINT: LLVM defines it, but in no header.
+}
 
 namespace rasm::assembler {
 namespace {
@@ -16,6 +21,7 @@ const llvm::Target& amdgcn() {
     // This copy of LLVM is private to the library, so its handlers disturb nobody.
     llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
     llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+    llvm::AsmMacroMaxNestingDepth = ~0U;  // `Sources` has the limit.
     LLVMInitializeAMDGPUTargetInfo();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmParser();

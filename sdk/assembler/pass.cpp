@@ -1,5 +1,6 @@
 #include "pass.hpp"
 
+#include <fmt/core.h>
 #include <llvm/MC/MCAsmBackend.h>
 #include <llvm/MC/MCCodeEmitter.h>
 #include <llvm/MC/MCContext.h>
@@ -44,6 +45,8 @@ std::unique_ptr<llvm::MCStreamer> open_output(McTarget& mc, llvm::MCContext& con
 }
 
 void ask_for_line_tables(llvm::MCContext& context, const SourceFile& main, u32 version) {
+  if (version < 2 || version > 5)
+    throw Error(fmt::format("DWARF version {} is not supported; use 2 to 5", version));
   llvm::SmallString<128> folder;
   if (!llvm::sys::fs::current_path(folder)) context.setCompilationDir(folder);
   context.setGenDwarfForAssembly(true);
@@ -53,7 +56,6 @@ void ask_for_line_tables(llvm::MCContext& context, const SourceFile& main, u32 v
 
 void assemble_into(PassResult& result, Sources& sources, const SourceFile& main,
                    const Target& target, const AssemblerOptions& options, bool as_text) {
-  constexpr u32 default_dwarf_version = 5;  // What clang's `.file` directives need.
   McTarget mc(target, options.triple, options.llvm_features);
   mc.options.AsmVerbose = true;
   mc.options.ShowMCEncoding = options.show_encoding;
@@ -65,22 +67,25 @@ void assemble_into(PassResult& result, Sources& sources, const SourceFile& main,
   const std::unique_ptr<llvm::MCObjectFileInfo> sections(
       mc.factory.createMCObjectFileInfo(context, false));
   context.setObjectFileInfo(sections.get());
-  context.setDwarfVersion(default_dwarf_version);
   if (options.dwarf_version != 0) ask_for_line_tables(context, main, options.dwarf_version);
 
   ByteStream stream(result.bytes);
   const std::unique_ptr<llvm::MCStreamer> streamer = open_output(mc, context, stream, as_text);
   auto* object = as_text ? nullptr : static_cast<Streamer*>(streamer.get());
-  if (object != nullptr) object->sources = &sources;
+  if (object != nullptr) {
+    object->sources = &sources;
+    stream.expect_object(object->getAssembler());
+  }
   const std::unique_ptr<llvm::MCAsmParser> parser(
       llvm::createMCAsmParser(sources.manager(), context, *streamer, *mc.syntax));
   sources.attach(*parser);
   TargetParser hooks(*parser, object, mc, sources, target, options);
   parser->setTargetParser(hooks);
   if (parser->Run(false) || object == nullptr) return;
+  stream.flush();
 
   for (const Excess& excess :
-       find_excess_registers(elf::read(result.bytes), target, hooks.emitter().register_uses()))
+       find_excess_registers(result.bytes, target, hooks.emitter().register_uses()))
     sources.error(excess.message, excess.origin);
   result.code = hooks.emitter().code_origins();
 }

@@ -29,6 +29,7 @@ std::map<Place, Function> functions_of(const elf::File& object, const Target& ta
     }
   }
   std::map<Place, Function> functions;
+  if (descriptors.empty()) return functions;
   for (const elf::Symbol& symbol : object.symbols) {
     const Place place{symbol.section, symbol.value};
     if (const auto found = descriptors.find(symbol.name); found != descriptors.end()) {
@@ -65,8 +66,10 @@ std::optional<std::string> register_hint(std::string_view text) {
   return std::nullopt;
 }
 
-std::vector<Excess> find_excess_registers(const elf::File& object, const Target& target,
+std::vector<Excess> find_excess_registers(std::span<const std::byte> file, const Target& target,
                                           std::span<const RegisterUse> uses) {
+  if (uses.empty()) return {};
+  const elf::File object = elf::read(file);
   std::map<Place, Function> functions = functions_of(object, target);
   for (const RegisterUse& use : uses) {
     const auto next = functions.upper_bound({use.instruction.section, use.instruction.offset});

@@ -51,7 +51,7 @@ struct Excess {
 };
 
 /// At most one for each kernel of a relocatable object and each register file.
-std::vector<Excess> find_excess_registers(const elf::File& object, const Target& target,
+std::vector<Excess> find_excess_registers(std::span<const std::byte> file, const Target& target,
                                           std::span<const RegisterUse> uses);
 
 }  // namespace rasm::assembler

@@ -1,27 +1,17 @@
 // Reading raw source text by LLVM's lexical rules. Every buffer ends in a newline and a zero.
 #pragma once
 
-#include <array>
 #include <cstring>
 #include <string_view>
 
-#include "rasm/core/types.hpp"
+#include "rasm/core/text_cursor.hpp"
 
 namespace rasm::assembler {
-
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-inline constexpr auto name_characters = [] {
-  std::array<bool, 256> table{};
-  for (const char c : std::string_view("0123456789_.$?")) table.at(c) = true;
-  for (char c = 'a'; c <= 'z'; ++c) table.at(c) = table.at(c - 'a' + 'A') = true;
-  return table;
-}();
 
 /// The name or number that starts here, which may be empty.
 inline std::string_view word_at(const char* at) {
   const char* end = at;
-  while (name_characters[static_cast<u8>(*end)]) ++end;
+  while (in_word(*end)) ++end;
   return {at, end};
 }
 

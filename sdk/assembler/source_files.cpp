@@ -1,6 +1,7 @@
 #include "source_files.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -9,9 +10,12 @@ namespace {
 
 void unify_newlines(std::string& text) {
   std::size_t kept = std::min(text.find('\r'), text.size());
-  for (std::size_t at = kept; at < text.size(); ++at) {
-    const bool carriage_return = text[at] == '\r';
-    if (!carriage_return || text[at + 1] != '\n') text[kept++] = carriage_return ? '\n' : text[at];
+  for (std::size_t at = kept; at < text.size();) {
+    if (text[++at] != '\n') text[kept++] = '\n';
+    const std::size_t size = std::min(text.find('\r', at), text.size()) - at;
+    std::memmove(&text[kept], &text[at], size);
+    kept += size;
+    at += size;
   }
   text.resize(kept);
   if (!text.ends_with('\n')) text += '\n';

@@ -1,7 +1,9 @@
 #include "sources.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/MC/MCParser/MCAsmParser.h>
+#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
@@ -31,13 +33,30 @@ class MemoryFile final : public llvm::vfs::File {
   std::string_view text_;
 };
 
-bool has_line_over(std::string_view text, u64 limit) {
+/// The first line that is longer than `limit`, or nothing. Takes few steps for a high limit.
+std::string_view line_over(std::string_view text, u64 limit) {
   while (text.size() > limit) {
     const std::size_t newline = text.rfind('\n', limit);
-    if (newline == std::string_view::npos) return true;
+    if (newline == std::string_view::npos) return text.substr(0, text.find('\n'));
     text.remove_prefix(newline + 1);
   }
-  return false;
+  return {};
+}
+
+/// Text that is pasted from a page or a terminal brings characters that cannot be seen or told
+/// apart.
+std::optional<std::string> stray_character(const char* at) {
+  const auto* bytes = reinterpret_cast<const llvm::UTF8*>(at);
+  if (at == nullptr || llvm::isPrint(*at) || *at == '\t' || *at == '\n' || *at == 0)
+    return std::nullopt;
+  llvm::UTF32 code = 0;
+  if (llvm::convertUTF8Sequence(&bytes, bytes + strnlen(at, 4), &code, llvm::strictConversion) !=
+      llvm::conversionOK)
+    return fmt::format("the byte {:#x} can only be in a comment or a string", u8(*at));
+  const char* kind = code < ' ' ? "control character" : "character";
+  if (code == 0xa0) kind = "no-break space";
+  if (code == 0xfeff) kind = "byte-order mark";
+  return fmt::format("the {} U+{:04X} can only be in a comment or a string", kind, code);
 }
 
 Location location_of(const llvm::SMDiagnostic& diagnostic) {
@@ -121,15 +140,36 @@ Buffer Sources::describe(u32 id) const {
 void Sources::open(u32 id) {
   if (next_repetition_.start != nullptr) repetitions_[id] = std::exchange(next_repetition_, {});
   const std::string_view text = open_.emplace_back(describe(id)).text();
+  if (text.size() * most_parameter_uses_ > limits::expanded_bytes)
+    for (const Macro& macro : macros_) check_calls(macro, text);
   if (current().kind() != Buffer::expansion) return;
+  if (open_.size() > limits::macro_depth && depth_of(Buffer::expansion) > limits::macro_depth) {
+    abandon(fmt::format("macros nest deeper than the limit of {}; does one use itself without end?",
+                        limits::macro_depth),
+            nullptr);
+  }
   expect_expansion(text.data(), 1, text.size());
   expanded_bytes_ += text.size();
   if (expansions_left_-- == 0)
     abandon(fmt::format("more than the limit of {} macro expansions", limits::expansions), nullptr);
-  if (text.starts_with(macro_tag) && has_line_over(text, limits::macro_line_bytes)) {
+  if (text.starts_with(macro_tag) && !line_over(text, limits::macro_line_bytes).empty()) {
     abandon(fmt::format("a macro expands to a line longer than the limit of {} bytes",
                         limits::macro_line_bytes),
             nullptr);
+  }
+}
+
+u64 Sources::depth_of(Buffer::Kind kind) const {
+  return std::ranges::count(open_, kind, &Buffer::kind);
+}
+
+/// LLVM expands a call unseen, so one whose arguments would multiply past the limit is found early.
+void Sources::check_calls(const Macro& macro, std::string_view text) {
+  const u64 longest = limits::expanded_bytes / std::max<u64>(macro.parameter_uses, 1);
+  for (std::string_view line; !(line = line_over(text, longest)).empty();
+       text = {line.end(), text.end()}) {
+    if (line.find(macro.name) != std::string_view::npos)
+      expect_expansion(line.data(), macro.parameter_uses, line.size());
   }
 }
 
@@ -147,9 +187,14 @@ Body Sources::body_after(const char* at) {
   return {.start = newline != nullptr ? newline + 1 : nullptr};
 }
 
-std::string_view Sources::tag_macro(std::string_view text, const Body& body) {
-  macros_.push_back({fmt::format("{}{}\n{}", macro_tag, macros_.size(), text), body});
-  return macros_.back().text;
+std::string_view Sources::tag_macro(std::string_view name, std::string_view text,
+                                    const Body& body) {
+  macros_.push_back({name, fmt::format("{}{}\n{}", macro_tag, macros_.size(), text), body,
+                     static_cast<u64>(std::ranges::count(text, '\\'))});
+  const Macro& macro = macros_.back();
+  most_parameter_uses_ = std::max(most_parameter_uses_, macro.parameter_uses);
+  for (const Buffer& buffer : open_) check_calls(macro, buffer.text());
+  return macro.text;
 }
 
 void Sources::expect_file(const char* at, bool binary) {
@@ -157,8 +202,7 @@ void Sources::expect_file(const char* at, bool binary) {
   include_is_binary_ = binary;
   if (++includes_ > limits::includes)
     abandon(fmt::format("more than the limit of {} included files", limits::includes), at);
-  if (static_cast<u64>(std::ranges::count(open_, Buffer::file, &Buffer::kind)) >
-      limits::include_depth) {
+  if (depth_of(Buffer::file) > limits::include_depth) {
     abandon(fmt::format("includes nest deeper than the limit of {}; does a file include itself?",
                         limits::include_depth),
             at);
@@ -190,7 +234,11 @@ llvm::ErrorOr<std::string_view> Sources::read(const std::string& path) {
             include_at_);
   }
   const std::string name = path == "-" ? "./-" : path;
-  if (include_is_binary_) return binaries_.emplace_back(read_file(name));
+  if (include_is_binary_) {
+    const auto [binary, added] = binaries_.try_emplace(path);
+    if (added) binary->second = read_file(name);
+    return binary->second;
+  }
   std::string_view& text = included_[path];
   if (text.empty()) {
     text = files_->emplace_back(clean_source(path, read_file(name))).text;
@@ -243,6 +291,11 @@ Diagnostic Sources::translate(const llvm::SMDiagnostic& diagnostic) const {
 void Sources::record(const llvm::SMDiagnostic& diagnostic) {
   Diagnostic recorded = translate(diagnostic);
   if (diagnostic.getKind() == llvm::SourceMgr::DK_Error) {
+    const char* at = diagnostic.getLoc().getPointer();
+    if (std::optional<std::string> message = stray_character(at)) {
+      if (std::exchange(last_stray_, at) == at) return;
+      recorded.message = std::move(*message);
+    }
     if (++errors_ > limits::diagnostics) {
       diagnostics_.push_back({.message = fmt::format("stopping after {} errors", errors_ - 1)});
       throw Abandoned();
@@ -250,7 +303,13 @@ void Sources::record(const llvm::SMDiagnostic& diagnostic) {
   } else {
     const bool note = diagnostic.getKind() == llvm::SourceMgr::DK_Note;
     recorded.severity = note ? Severity::note : Severity::warning;
-    if (note && takes_notes_) return diagnostics_.back().notes.push_back(std::move(recorded));
+    if (note && takes_notes_) {
+      // Of a long chain of expansions, the innermost ones and the outermost tell the most.
+      std::vector<Diagnostic>& notes = diagnostics_.back().notes;
+      if (notes.size() == limits::notes) notes.pop_back();
+      notes.push_back(std::move(recorded));
+      return;
+    }
     takes_notes_ = false;
     if (++others_ > limits::diagnostics) return;
   }

@@ -1,6 +1,7 @@
 // The buffers that LLVM reads (files, expansions, inserted text), and the diagnostics about them.
 #pragma once
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/Support/SourceMgr.h>
 
 #include <map>
@@ -47,7 +48,7 @@ class Sources {
   Body body_after(const char* at);
   /// Gives the text for LLVM to keep as a macro's body. It opens with a comment that says which
   /// macro it is, and by which LLVM's streamer learns that an expansion has begun.
-  std::string_view tag_macro(std::string_view text, const Body& body);
+  std::string_view tag_macro(std::string_view name, std::string_view text, const Body& body);
   void expect_repetition(const Body& body) { next_repetition_ = body; }
 
   /// Call before LLVM handles `.include` or `.incbin`.
@@ -73,12 +74,16 @@ class Sources {
   };
 
   struct Macro {
+    std::string_view name;
     std::string text;
     Body body;
+    u64 parameter_uses = 0;
   };
 
   Buffer describe(u32 id) const;
   void open(u32 id);
+  u64 depth_of(Buffer::Kind kind) const;
+  void check_calls(const Macro& macro, std::string_view text);
   Diagnostic translate(const llvm::SMDiagnostic& diagnostic) const;
   llvm::ErrorOr<std::string_view> read(const std::string& path);
 
@@ -86,10 +91,10 @@ class Sources {
   llvm::MCAsmParser* parser_ = nullptr;
   std::shared_ptr<SourceFiles> files_;
   std::map<std::string, std::string_view> included_;
-  std::deque<std::string> binaries_;
+  std::map<std::string, std::string> binaries_;
   std::deque<Inserted> inserted_;
   std::deque<Macro> macros_;
-  std::map<u32, Body> repetitions_;  ///< By buffer.
+  llvm::DenseMap<u32, Body> repetitions_;  ///< By buffer.
   Body next_repetition_;
 
   std::vector<Buffer> open_;  ///< Outermost first. A file that has ended may linger.
@@ -99,10 +104,12 @@ class Sources {
   u64 includes_ = 0;
   u64 expansions_left_;
   u64 expanded_bytes_ = 0;
+  u64 most_parameter_uses_ = 0;
 
   std::vector<Diagnostic> diagnostics_;
   u64 errors_ = 0;
   u64 others_ = 0;
+  const char* last_stray_ = nullptr;
   bool takes_notes_ = false;
 };
 

@@ -1,10 +1,14 @@
 #include "statements.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCParser/MCAsmParser.h>
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCStreamer.h>
+
+#include <charconv>
+#include <cmath>
 
 #include "mc_target.hpp"
 #include "scanning.hpp"
@@ -20,11 +24,19 @@ const char* expect_end(std::string_view rest) {
                     {end, std::max<std::size_t>(word_at(end).size(), 1)});
 }
 
-/// In bytes, for the common data directives; else 0.
-u32 item_size(std::string_view directive) {
-  constexpr std::array<std::string_view, 4> directives{".byte", ".short", ".long", ".quad"};
-  const auto* found = std::ranges::find(directives, directive);
-  return found == directives.end() ? 0 : 1U << (found - directives.begin());
+/// A decimal number with a point, whose nearest value is normal or zero.
+template <class Real, class Bits>
+std::optional<i64> plain_real(const char*& at) {
+  const char* first = skip_blanks(at);
+  const char* digits = *first == '-' ? first + 1 : first;
+  const char* point = digits + std::strspn(digits, "0123456789");
+  if (point == digits || *point != '.' || (*digits == '0' && point != digits + 1))
+    return std::nullopt;
+  Real value = 0;
+  const auto [end, problem] = std::from_chars(first, first + std::strcspn(first, ",\n"), value);
+  if (problem != std::errc() || std::fpclassify(value) == FP_SUBNORMAL) return std::nullopt;
+  at = skip_blanks(end);
+  return std::bit_cast<Bits>(value);
 }
 
 }  // namespace
@@ -97,8 +109,7 @@ const char* Statements::statement(const char* at) {
   if (*next == '=') return assignment(word, next + 1);
   if (has_macros_ && parser_.getContext().lookupMacro(word) != nullptr) return nullptr;
   if (*at != '.') return instruction(at);
-  if (const u32 size = item_size(word)) return data(size, next);
-  if (word != ".set") return nullptr;
+  if (word != ".set") return writes_text_ || extension_->capturing() ? nullptr : data(word, next);
   const std::string_view name = word_at(next);
   const char* comma = skip_blanks(name.end());
   return *comma == ',' && is_name(name) ? assignment(name, comma + 1) : nullptr;
@@ -146,19 +157,47 @@ const char* Statements::assignment(std::string_view name, const char* value) {
   return done ? line_end(value) : nullptr;
 }
 
-const char* Statements::data(u32 size, const char* values) {
-  if (writes_text_ || extension_->capturing()) return nullptr;
+const char* Statements::data(std::string_view directive, const char* values) {
+  const u32 size = llvm::StringSwitch<u32>(directive)
+                       .Cases({".long", ".int", ".4byte"}, 4)
+                       .Cases({".quad", ".8byte"}, 8)
+                       .Cases({".short", ".2byte"}, 2)
+                       .Case(".byte", 1)
+                       .Default(0);
+  if (size != 0)
+    return numbers(size, values, [&](const char*& at) { return expressions_.quick_value(at); });
+  if (directive == ".float" || directive == ".single")
+    return numbers(4, values, plain_real<f32, u32>);
+  if (directive == ".double") return numbers(8, values, plain_real<f64, i64>);
+  if (directive == ".asciz" || directive == ".string") return string(values, true);
+  return directive == ".ascii" ? string(values, false) : nullptr;
+}
+
+template <class Read>
+const char* Statements::numbers(u32 size, const char* values, const Read& read) {
   llvm::SmallString<64> bytes;
   for (;; ++values) {
-    const std::optional<i64> value = expressions_.quick_value(values);
+    const std::optional<i64> value = read(values);
     if (!value || (!llvm::isIntN(8 * size, *value) && !llvm::isUIntN(8 * size, *value)))
       return nullptr;
-    bytes += as_text(std::as_bytes(std::span(&*value, 1)).first(size));
+    bytes += as_text(std::as_bytes(std::span(&*value, 1)));
+    bytes.pop_back_n(sizeof *value - size);
     if (*values != ',') break;
   }
   if (!ends_statement(values)) return nullptr;
   parser_.getStreamer().emitBytes(bytes);
   return line_end(values);
+}
+
+const char* Statements::string(const char* quote, bool terminated) {
+  if (*quote != '"') return nullptr;
+  const std::string_view text(quote + 1, std::strcspn(quote + 1, "\"\\\n"));
+  if (*text.end() != '"') return nullptr;
+  const char* end = skip_blanks(text.end() + 1);
+  if (!ends_statement(end)) return nullptr;
+  parser_.getStreamer().emitBytes(text);
+  if (terminated) parser_.getStreamer().emitBytes({"", 1});
+  return line_end(end);
 }
 
 const char* Statements::comment(const char* at) {

@@ -35,7 +35,10 @@ class Statements {
   const char* instruction(const char* at);
   const char* label(std::string_view name, const char* after_colon);
   const char* assignment(std::string_view name, const char* value);
-  const char* data(u32 size, const char* values);
+  const char* data(std::string_view directive, const char* values);
+  template <class Read>
+  const char* numbers(u32 size, const char* values, const Read& read);
+  const char* string(const char* quote, bool terminated);
   const char* comment(const char* at);
 
   void read_on(const char* newline);

@@ -1,6 +1,7 @@
 #include "streamer.hpp"
 
 #include <fmt/core.h>
+#include <llvm/MC/MCAssembler.h>
 #include <llvm/MC/MCExpr.h>
 #include <llvm/MC/MCSection.h>
 #include <llvm/MC/MCSymbol.h>
@@ -19,12 +20,25 @@ std::string too_large() {
 
 }  // namespace
 
+void ByteStream::reserve_for_sections() {
+  constexpr u64 room_for_tables = 1 << 16;
+  u64 total = 0;
+  for (const llvm::MCSection& section : *assembler_) {
+    const u64 size = assembler_->getSectionFileSize(section);
+    if (size > limits::output_bytes - total) throw Error(too_large());
+    total += size;
+  }
+  bytes_.reserve(total + total / 8 + room_for_tables);
+}
+
 void ByteStream::write_impl(const char* data, std::size_t size) {
+  if (bytes_.empty() && assembler_ != nullptr) reserve_for_sections();
   if (bytes_.size() + size > limits::output_bytes) throw Error(too_large());
   append(bytes_, as_bytes({data, size}));
 }
 
 void ByteStream::pwrite_impl(const char* data, std::size_t size, u64 offset) {
+  flush();
   std::memcpy(&bytes_[offset], data, size);
 }
 

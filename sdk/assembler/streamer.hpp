@@ -14,12 +14,20 @@ class ByteStream final : public llvm::raw_pwrite_stream {
  public:
   explicit ByteStream(Bytes& bytes) : raw_pwrite_stream(true), bytes_(bytes) {}
 
+  /// For an object file, whose sections have been laid out by the time its first bytes come.
+  void expect_object(const llvm::MCAssembler& assembler) {
+    assembler_ = &assembler;
+    SetBuffered();
+  }
+
  private:
+  void reserve_for_sections();
   void write_impl(const char* data, std::size_t size) override;
   void pwrite_impl(const char* data, std::size_t size, u64 offset) override;
   u64 current_pos() const override { return bytes_.size(); }
 
   Bytes& bytes_;
+  const llvm::MCAssembler* assembler_ = nullptr;
 };
 
 class Streamer final : public llvm::MCELFStreamer {

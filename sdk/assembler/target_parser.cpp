@@ -1,6 +1,7 @@
 #include "target_parser.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/MC/MCAssembler.h>
 #include <llvm/MC/MCContext.h>
@@ -40,6 +41,24 @@ std::string_view repeated_lines(std::string_view text) {
     if (word == ".endr" && --depth == 0) return text.substr(start, line - start);
   }
   return text;
+}
+
+/// What the lines expand to at least, with the repetitions among them that have plain counts.
+u64 least_expansion(std::string_view lines) {
+  std::vector<u64> times{1};
+  u64 bytes = 0;
+  for (const llvm::StringRef line : llvm::split(lines, '\n')) {
+    const std::string_view word = word_at(skip_blanks(line.data()));
+    if (word.starts_with(".if") || word == ".exitm" || word == ".macro") break;
+    if (word == ".endr" && times.size() > 1) times.pop_back();
+    bytes = llvm::SaturatingMultiplyAdd<u64>(times.back(), line.size(), bytes);
+    if (!is_repetition(word)) continue;
+    const llvm::StringRef operand = word_at(skip_blanks(word.end()));
+    u64 count = 0;
+    if (operand.getAsInteger(0, count) || !ends_statement(skip_blanks(operand.end()))) count = 0;
+    times.push_back(llvm::SaturatingMultiply(times.back(), count));
+  }
+  return std::max<u64>(bytes, lines.size());
 }
 
 std::string bad_version(i64 version) {
@@ -218,7 +237,9 @@ void TargetParser::guard_repetition(std::string_view name, const char* at) {
     times = std::max<i64>(expressions_.peek_operand().value_or(0), 0);
   }
   const std::string_view repeated = repeated_lines(text);
-  sources_.expect_expansion(at, times, repeated.size());
+  sources_.expect_expansion(at, times, least_expansion(repeated));
+  if (name == ".irp")
+    sources_.expect_expansion(at, std::ranges::count(repeated, '\\'), line.size());
   Body body = sources_.body_after(at);
   body.lines = std::max<u32>(std::ranges::count(repeated, '\n'), 1);
   sources_.expect_repetition(body);
@@ -229,7 +250,7 @@ void TargetParser::tag_new_macro() {
   llvm::MCAsmMacro* macro = new_macro_.empty() ? nullptr : getContext().lookupMacro(new_macro_);
   if (macro == nullptr) return;
   new_macro_.clear();
-  macro->Body = sources_.tag_macro(macro->Body, new_macro_body_);
+  macro->Body = sources_.tag_macro(macro->Name, macro->Body, new_macro_body_);
 }
 
 ParseStatus TargetParser::read_target(const char* at) {

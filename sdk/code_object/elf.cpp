@@ -119,6 +119,7 @@ class Reader {
   std::vector<Symbol> read_symbols(const Elf64_Shdr& table) const {
     const ByteView names = contents(header_at(table.sh_link));
     std::vector<Symbol> symbols;
+    symbols.reserve(contents(table).size() / sizeof(Elf64_Sym));
     for (const Elf64_Sym& symbol : records<Elf64_Sym>(contents(table))) {
       if (symbol.st_shndx < SHN_LORESERVE) header_at(symbol.st_shndx);
       symbols.push_back({string_at(names, symbol.st_name), symbol.st_value, symbol.st_size,

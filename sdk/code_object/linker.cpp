@@ -119,6 +119,7 @@ class Linker {
   }
 
   void place_symbols() {
+    symbols_.reserve(object_.symbols.size());
     for (const elf::Symbol& symbol : object_.symbols) {
       Place place{.offset = symbol.value};
       if (symbol.section == SHN_COMMON) {
@@ -210,10 +211,13 @@ class Linker {
         std::ranges::stable_partition(dynamic_.entries, [&](const SymbolTable::Entry& entry) {
           return entry.symbol == 0 || !object_.symbols[entry.symbol].defined();
         });
-    std::ranges::stable_sort(defined, {}, [&](const SymbolTable::Entry& entry) {
-      return gnu_hash_bucket(object_.symbols[entry.symbol].name, defined.size());
-    });
+    std::vector<u32> buckets(object_.symbols.size());
+    for (const SymbolTable::Entry& entry : defined)
+      buckets[entry.symbol] = gnu_hash_bucket(object_.symbols[entry.symbol].name, defined.size());
+    std::ranges::stable_sort(
+        defined, {}, [&](const SymbolTable::Entry& entry) { return buckets[entry.symbol]; });
 
+    dynamic_index_.resize(object_.symbols.size());
     std::vector<std::string_view> names{""};
     for (const SymbolTable::Entry& entry : std::span(dynamic_.entries).subspan(1)) {
       dynamic_index_[entry.symbol] = names.size();
@@ -360,7 +364,7 @@ class Linker {
   std::vector<LoaderRelocation> for_loader_;
   SymbolTable static_;
   SymbolTable dynamic_;
-  std::map<u32, u32> dynamic_index_;
+  std::vector<u32> dynamic_index_;  ///< By the object's indices.
   Bytes gnu_hash_bytes_;
   Bytes hash_bytes_;
   OutputSection* gnu_hash_ = nullptr;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <fstream>
 #include <random>
 
@@ -19,7 +20,7 @@ using testing::llvm_tool;
 using testing::Outcome;
 using Command = std::vector<std::string>;
 
-enum class Style : u8 { plain, symbolic, macros };
+enum class Style : u8 { plain, symbolic, macros, data, functions, kernels };
 
 /// A GEMM kernel's mix. `{0}` to `{2}` are single vector registers, `{3}` and `{4}` four of them,
 /// `{5}` is a scalar register and `{6}` an offset.
@@ -47,6 +48,7 @@ class SourceWriter {
   std::string write(u32 lines) && {
     constexpr u32 block_lines = 64;
     text_ = ".macro scale to, from\n v_mul_f32 \\to, s0, \\from\n v_max_f32 \\to, 0, \\to\n.endm\n";
+    if (style_ > Style::macros) return write_directives(lines);
     for (u32 block = 0; block < lines / block_lines; ++block) {
       text_ += fmt::format("label_{}:\n", block);
       u32 line = 2;
@@ -60,6 +62,20 @@ class SourceWriter {
 
  private:
   static constexpr u32 symbols = 8;
+
+  std::string write_directives(u32 lines) {
+    constexpr std::string_view data = ".long {1:#x}, {0}\n.short -{0} & 7, 3\n.float 0.{1}\n";
+    constexpr std::string_view function =
+        ".text\n.globl f{0}\n.type f{0},@function\nf{0}:\n  s_endpgm\n.size f{0}, . - f{0}\n";
+    constexpr std::string_view descriptor =
+        ".p2align 8\n.rodata\n.amdhsa_kernel f{0}\n.amdhsa_next_free_vgpr 8\n"
+        ".amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 8\n.end_amdhsa_kernel\n";
+    std::string item(style_ == Style::data ? data : function);
+    if (style_ == Style::kernels) item += descriptor;
+    for (u32 left = lines / std::ranges::count(item, '\n'); left != 0; --left)
+      text_ += fmt::format(fmt::runtime(item), left, random_());
+    return std::move(text_);
+  }
 
   std::string vectors(u32 count) {
     const u32 first = random_() % 64 / count * count;
@@ -156,6 +172,9 @@ BENCHMARK_CAPTURE(as, one_line, Style::plain)
 BENCHMARK_CAPTURE(as, plain, Style::plain)->Apply(whole_programs);
 BENCHMARK_CAPTURE(as, symbolic, Style::symbolic)->Apply(whole_programs);
 BENCHMARK_CAPTURE(as, macros, Style::macros)->Apply(whole_programs);
+BENCHMARK_CAPTURE(as, data, Style::data)->Apply(whole_programs);
+BENCHMARK_CAPTURE(as, functions, Style::functions)->Apply(whole_programs);
+BENCHMARK_CAPTURE(as, kernels, Style::kernels)->Apply(whole_programs);
 BENCHMARK(dis)->Apply(whole_programs);
 BENCHMARK(assemble_in_memory)->Arg(64)->Unit(benchmark::kMicrosecond);
 BENCHMARK(write_code_object)->Arg(100)->Unit(benchmark::kMicrosecond);

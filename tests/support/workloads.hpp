@@ -16,6 +16,9 @@ class Workload {
  public:
   Workload(std::string_view name, std::string_view target, bool large);
 
+  /// Puts another build of the kernel in the place of the compiler's.
+  void use_code_object(std::string_view bytes) const { folder_.write("kernel.co", bytes); }
+
   /// Each throws `Error` if the program fails.
   Outcome run_native() const;
   Outcome run_emulated(const std::vector<std::string>& options) const;

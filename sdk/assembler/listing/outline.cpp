@@ -29,7 +29,7 @@ bool is_fixed(const elf::Symbol& symbol) {
 std::string spelled(std::string_view name) {
   const bool plain = assembler::is_name(name) && !assembler::register_hint(name) &&
                      !name.starts_with("src_") && name != "off" &&
-                     std::ranges::all_of(name, [](u8 c) { return assembler::name_characters[c]; });
+                     std::ranges::all_of(name, in_word);
   std::string text(name);
   std::ranges::replace_if(text, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
   return plain ? text : '"' + text + '"';

@@ -27,6 +27,13 @@ void append_hex(std::string& text, u64 value, u32 digits) {
   text.append(hex.data(), digits);
 }
 
+void append_words(std::string& text, std::span<const u32> words) {
+  for (const char* before = ".long 0x"; const u32 word : words) {
+    text += std::exchange(before, ", 0x");
+    append_hex(text, word, 8);
+  }
+}
+
 bool is_text(ByteView bytes) {
   constexpr std::size_t shortest = 4;
   const auto printable = [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; };
@@ -231,9 +238,10 @@ class SectionWriter {
     std::string& text = page_.text();
     const std::size_t start = text.size();
     text += '\t';
-    if (!spellable && !(reading == Reading::graphics && write_graphics(words, *run.target)))
-      fmt::format_to(std::back_inserter(text), ".long {:#010x}{}", fmt::join(words, ", "),
-                     is_ours ? " ; " : "");
+    if (!spellable && !(reading == Reading::graphics && write_graphics(words, *run.target))) {
+      append_words(text, words);
+      if (is_ours) text += " ; ";
+    }
     if (is_ours) {
       codec.print(instruction, {options_.llvm_dialect, label ? *label : std::string_view()}, text);
     }
@@ -347,7 +355,9 @@ void write_bytes(ByteView bytes, Page& page) {
     } else {
       std::array<u32, line_bytes / 4> words{};
       std::memcpy(words.data(), bytes.data(), size);
-      page.line("\t.long {:#010x}", fmt::join(std::span(words).first(size / 4), ", "));
+      page.text() += '\t';
+      append_words(page.text(), std::span(words).first(size / 4));
+      page.end_line();
     }
     bytes = bytes.subspan(size);
   }

@@ -1,8 +1,10 @@
+#include <random>
 #include <thread>
 
 #include "assembling.hpp"
 #include "rasm/code_object/bundle.hpp"
 #include "rasm/core/codec.hpp"
+#include "support/workloads.hpp"
 
 namespace rasm::testing {
 namespace {
@@ -14,6 +16,23 @@ TEST(Assembler, MakesOfCompilerOutputWhatLlvmAndLldMake) {
     const Bytes object = llvm_object(name, source);
     EXPECT_TRUE(relocatable(source, "") == object);
     expect_same_image(assembled(source, {}), lld_shared(object));
+  }
+}
+
+TEST(Assembler, MakesOfTheWorkloadsWhatLlvmAndLldMakeAndTheyRun) {
+  for (const std::string_view name : workload_names) {
+    SCOPED_TRACE(name);
+    const std::string source = output_of(
+        {llvm_tool("clang"), "-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942",
+         "-nogpulib", "-O3", "-S", "-o-", source_path(fmt::format("tests/workloads/{}.cl", name))});
+    const Bytes ours = assembled(source, {});
+    expect_same_image(ours, lld_shared(llvm_object("gfx942", source)));
+
+    const Workload workload(name, "gfx942", false);
+    workload.use_code_object(as_text(ours));
+    workload.run_native();
+    workload.run_emulated({});
+    EXPECT_TRUE(workload.results_agree());
   }
 }
 
@@ -53,6 +72,55 @@ TEST(Assembler, ReadsTheDirectiveLanguageAsLlvmDoes) {
        }) {
     EXPECT_TRUE(relocatable(source) == llvm_object("gfx942", source)) << source;
   }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
+std::string random_expression(std::mt19937& random, u32 depth) {
+  constexpr std::array leaves{"0",  "1",   "7",   "63",    "0xFF",    "a",      "b",
+                              "-a", "010", "0b1", "alias", "1 << 63", "/**/ 2", "(max(a, 3))"};
+  constexpr std::array infixes{"+",  "-",  "*",     "|",     "&",      "^",     "!",
+                               "==", "!=", "<>",    "<",     "<=",     ">=",    ">",
+                               "&&", "||", "/ 3 +", "% 5 |", "<< 3 -", ">> 2 *"};
+  const auto inner = [&] { return random_expression(random, depth - 1); };
+  const u32 kind = depth == 0 ? 0 : random() % 6;
+  if (kind == 0) return leaves.at(random() % leaves.size());
+  if (kind == 1) return '(' + inner() + ')';
+  if (kind == 2) return std::string(1, "-~!+"[random() % 4]) + inner();
+  return fmt::format("{} {} {}", inner(), infixes.at(random() % infixes.size()), inner());
+}
+
+TEST(Assembler, EvaluatesExpressionsAsLlvmDoes) {
+  std::mt19937 random(5);
+  std::string source = ".set alias, b\n.set a, 5\n.set b, 0 - 9\n";
+  for (u32 round = 0; round < 2000; ++round) {
+    source += fmt::format(
+        ".quad {0}\nc = {0}\n.if {0}\n.quad c, x - x\n.endif\ns_mov_b32 s0, 0xffff & ({0})\n",
+        random_expression(random, 3));
+  }
+  source += "x:\n";
+  EXPECT_TRUE(relocatable(source) == llvm_object("gfx942", source));
+}
+
+TEST(Assembler, WritesDataAsLlvmDoes) {
+  const char* source = R"(
+    .int -1, 2 ; c
+    .2byte -0x8000
+    .4byte ~0
+    .8byte -3
+    .float 0.1, -0.0, 16777217.0, 1.5e3 /* c */, 3., 1.00000005960464477540
+    .float 1.0e-45, 1.0e50, 2, inf
+    .single 1.0e-60
+    .double 0.1, -2.5e-300 // c
+    .ascii "a;b//c" ; c
+    .asciz ""
+    .string "é"
+    .ascii "a\"b\n"
+    .asciz "a", "b"
+    .file 1 "a.c"
+    .loc 1 2 3
+    s_nop 0
+  )";
+  EXPECT_TRUE(relocatable(source) == llvm_object("gfx942", source));
 }
 
 TEST(Assembler, LeavesGraphicsInstructionsToLlvm) {
@@ -133,6 +201,13 @@ TEST(Assembler, NamesTheCauseOfEachError) {
       {"s_branch far\n.zero 200000\nfar:\n", "t.s:1:10: error: branch size exceeds"},
       {"s_mov_b32 s0, big\n.set big, 1 << 40\n", "does not fit in a 32-bit literal"},
       {"s_mov_b32 s0, 1 +\n", "t.s:1:18: error: expected"},
+      {"v_mov_b32 v0,\u00a0v1\n", "t.s:1:14: error: the no-break space U+00A0 can only be in a"},
+      {"v_mov_b32 v0, \u20131\n", "t.s:1:15: error: the character U+2013"},
+      {"s_nop 0\n\ufeffs_nop 0\n", "t.s:2:1: error: the byte-order mark U+FEFF"},
+      {"s_nop 0\f\n", "t.s:1:8: error: the control character U+000C"},
+      {".long \xe9\n", "t.s:1:7: error: the byte 0xe9"},
+      {"s_nop 0x\n", "t.s:1:7: error: invalid hexadecimal number"},
+      {".long 1 /* open\n", "t.s:1:9: error:"},
       {".byte 1, 256\n", "t.s:1:10: error: out of range"},
       {"a:\na:\n", "t.s:2:1: error: symbol 'a' is already defined"},
       {"a:\n.set a, 1\n", "t.s:2:"},

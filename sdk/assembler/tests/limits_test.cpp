@@ -35,7 +35,16 @@ TEST(Limits, RefuseWhatWouldTakeLlvmDown) {
       {".long alignto(5, 0)", "cannot align to 0"},
       {".long extrasgprs(1)", "extrasgprs takes 3 arguments"},
       {".rept 1 << 40\n.endr", "expand to more than the limit"},
-      {".rept 100000\n.rept 100000\n; " + repeated("x", 1000) + "\n.endr\n.endr", "expand to more"},
+      {".rept 100000\n.rept 100000\ns_nop 0\n.endr\n.endr", "t.s:1:1: error: macros and repet"},
+      {"n = 100000\n.rept n\n.rept n\n; " + repeated("x", 1000) + "\n.endr\n.endr",
+       "expand to more"},
+      {".irp a, " + repeated("x", 100'000) + "\n" + repeated("\\a", 100'000) + "\n.endr",
+       "expand to more"},
+      {".macro m a\n" + repeated("\\a", 100'000) + "\n.endm\nm " + repeated("x", 100'000),
+       "t.s:4:1: error: macros and repetitions expand to more"},
+      {".macro m\nm\nm\n.endm\nm", "macros nest deeper than the limit of 256"},
+      {".zero n\n.set n, 1 << 40", "larger than the limit of 1 GiB"},
+      {repeated(".byte 1\n.p2align 24\n", 1000), "larger than the limit of 1 GiB"},
       {".macro m0\n; " + repeated("x", 10'000) + "\n.endm\n" +
            numbered(".macro m{0}\nm{1}\nm{1}\nm{1}\nm{1}\nm{1}\n.endm\n", 18) + "m18",
        "expand to more than the limit"},
@@ -71,6 +80,8 @@ TEST(Limits, LeaveRoomForLargeHonestInput) {
   for (const std::string& source :
        {".set a0, 0\n" + numbered(".set a{0}, a{1} + 1\n", 20'000),
         ".byte 1" + repeated(", -1 + 2", 20'000), std::string(".bss\n.zero 1 << 32"),
+        std::string(".macro m n\n.if \\n\nm \\n-1\n.endif\n.endm\nm 200"),
+        std::string(".rept 100000\n.if 0\n.rept 100000\ns_nop 0\n.endr\n.endif\n.endr"),
         std::string(".byte 1\n.p2align 4\ns_endpgm\n.byte 1\n.p2align 1")})
     EXPECT_NO_THROW(assembled(source)) << source.substr(0, 60);
 }
