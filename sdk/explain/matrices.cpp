@@ -163,7 +163,7 @@ rect {{ stroke: white }}
         const MatrixPlace place = layout.locate(row, column, block);
         // The golden angle keeps neighbouring registers' hues far apart.
         body_ += fmt::format(
-            "<rect x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\" fill=\"hsl({},65%,{}%)\"/>", x, y,
+            R"svg(<rect x="{}" y="{}" width="{}" height="{}" fill="hsl({},65%,{}%)"/>)svg", x, y,
             cell_width, cell_height, (210 + 137 * place.dword) % 360, 92 - 6 * (place.lane / 16));
         write(x + cell_width / 2, y + 13, "lane", fmt::to_string(place.lane));
         write(x + cell_width / 2, y + 24, "register", register_part(layout, place));

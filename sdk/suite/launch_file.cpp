@@ -257,7 +257,7 @@ class Reader {
       try {
         const Watch trial({{key, test.settings[key]}});
       } catch (const BadSetting& error) {
-        fail(*node, std::string_view(error.what()).substr(2).data());
+        fail(*node, std::string(error.what()).substr(2));
       }
     }
   }

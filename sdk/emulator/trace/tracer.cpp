@@ -206,7 +206,8 @@ class Tracer::Follower final : public Observer {
 
     const std::string_view mnemonic = codec.mnemonic(instruction.opcode);
     const std::string source = boost::trim_copy(place.text.substr(0, place.text.find("//")));
-    if (!source.starts_with(mnemonic) || source.find('%') != std::string::npos)
+    const bool repeats = source.starts_with(mnemonic) || step.line.ends_with(source);
+    if (!repeats || source.find('%') != std::string::npos)
       step.line = fmt::format("{:64}  // {}", step.line, source);
     step.line += '\n';
     step.type = result_type(mnemonic);

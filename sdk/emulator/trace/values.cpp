@@ -21,6 +21,23 @@ constexpr std::array named_scalars{
     NamedScalar{"vcc", sreg::vcc, true}, NamedScalar{"exec", sreg::exec, true},
     NamedScalar{"m0", sreg::m0, false}, NamedScalar{"scc", sreg::scc, false}};
 
+struct RegisterFile {
+  std::string_view name;
+  OperandKind kind;
+  u32 first;
+  u32 count;  ///< The most on any target.
+};
+
+constexpr std::array register_files{
+    RegisterFile{"v", OperandKind::vector, 0, 1024},
+    RegisterFile{"a", OperandKind::accumulator, 0, 1024},
+    RegisterFile{"s", OperandKind::scalar, 0, sreg::vcc},
+    RegisterFile{"ttmp", OperandKind::scalar, sreg::ttmp, sreg::m0 - sreg::ttmp}};
+
+[[noreturn]] void refuse(std::string_view text, std::string_view why) {
+  throw Error(fmt::format("'{}' {}", text, why));
+}
+
 std::string register_name(const Operand& registers) {
   std::string_view file = registers.kind == OperandKind::vector ? "v" : "a";
   u32 first = registers.index;
@@ -152,36 +169,36 @@ void show_registers(std::string& text, const Wave& wave, const RegisterLayout& l
 
 Probe::Probe(const std::string& text, const std::optional<ValueType>& type) : type_(type) {
   static const std::regex form(R"((m0|[a-z]+)(?:(\d+)|\[(\w+)(?::(\w+))?\])?(?::(\w+))?)");
-  const auto refuse = [&](std::string_view why) { throw Error(fmt::format("'{}' {}", text, why)); };
-  if (text.starts_with('%')) refuse("is a named value; 'rasm as -S' shows which register has it");
+  constexpr std::string_view unlike =
+      "is not like v4, a[0:3]:f32, s[2:3]:u64, exec, vcc, scc, m0 or lds[0:255]:f16";
+  if (text.starts_with('%'))
+    refuse(text, "is a named value; 'rasm as -S' shows which register has it");
   std::smatch parts;
-  const bool matched = text.size() < 64 && std::regex_match(text, parts, form);
-  const std::string name = matched ? parts.str(1) : "";
-  const bool numbered = matched && (parts[2].matched || parts[3].matched);
-  const auto number = [&](int part) { return ElementType::named("u32").parse(parts.str(part)); };
-  const u64 first = numbered ? number(parts[2].matched ? 2 : 3) : 0;
-  const u64 last = numbered && parts[4].matched ? number(4) : first;
-  if (matched && parts[5].matched) type_.emplace(parts.str(5));
-  if (last < first) refuse("ends before it starts");
+  if (text.size() > 64 || !std::regex_match(text, parts, form)) refuse(text, unlike);
+  const std::string name = parts[1];
+  const std::string first_digits = parts.str(2) + parts.str(3);
+  const bool numbered = !first_digits.empty();
+  const u64 first = numbered ? ElementType::named("u32").parse(first_digits) : 0;
+  const u64 last = parts[4].matched ? ElementType::named("u32").parse(parts.str(4)) : first;
+  if (parts[5].matched) type_.emplace(parts.str(5));
+  if (last < first) refuse(text, "ends before it starts");
 
   const auto* scalar = std::ranges::find(named_scalars, name, &NamedScalar::name);
+  const auto* file = std::ranges::find(register_files, name, &RegisterFile::name);
+  const u32 bytes = type_ ? type_->bytes() : 4;
   if (scalar != named_scalars.end() && !numbered) {
     registers_ = Operand::scalar(scalar->index, scalar->is_mask ? 0 : 1);
   } else if (name == "lds") {
-    if (!type_) type_ = ValueType::bits(4);
+    if (!type_) type_ = ValueType::bits(bytes);
     first_byte_ = first;
-    if (numbered) end_byte_ = align_up(last + 1 - first, type_->bytes()) + first;
-  } else if (numbered && (name == "v" || name == "a" || name == "s" || name == "ttmp")) {
-    const u64 base = name == "ttmp" ? sreg::ttmp : 0;
-    const u64 dwords = align_up(last + 1 - first, type_ && type_->bytes() == 8 ? 2 : 1);
-    const bool per_lane = name == "v" || name == "a";
-    const u64 scalars = base != 0 ? sreg::m0 : sreg::vcc;
-    if (base + first + dwords > (per_lane ? 1024 : scalars)) refuse("is past the last register");
-    if (dwords > 128) refuse("is past the limit of 128 registers at a time");
-    const OperandKind file = name == "v" ? OperandKind::vector : OperandKind::accumulator;
-    registers_ = Operand::registers(per_lane ? file : OperandKind::scalar, base + first, dwords);
+    if (numbered) end_byte_ = first + align_up(last + 1 - first, bytes);
+  } else if (file != register_files.end() && numbered) {
+    const u64 dwords = align_up(last + 1 - first, divide_up(bytes, 4));
+    if (first + dwords > file->count) refuse(text, "is past the last register");
+    if (dwords > 128) refuse(text, "is past the limit of 128 registers at a time");
+    registers_ = Operand::registers(file->kind, file->first + first, dwords);
   } else {
-    refuse("is not like v4, a[0:3]:f32, s[2:3]:u64, exec, vcc, scc, m0 or lds[0:255]:f16");
+    refuse(text, unlike);
   }
 }
 
