@@ -10,6 +10,8 @@ target_link_options(rasm-jit PRIVATE
 add_library(rasm-embed-steps MODULE embedder/embed_steps.cpp)
 target_include_directories(rasm-embed-steps SYSTEM PRIVATE ${llvm_includes})
 target_include_directories(rasm-embed-steps PRIVATE .. ${PROJECT_SOURCE_DIR}/core/include)
+# Ninja compiles a target without waiting for the libraries that it depends on, but not so for this.
+add_custom_target(rasm-embedder DEPENDS $<TARGET_FILE:rasm-embed-steps>)
 
 foreach(name jit embed-steps)
   set_target_properties(rasm-${name} PROPERTIES

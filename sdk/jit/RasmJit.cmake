@@ -10,7 +10,7 @@ function(rasm_embed_steps target)
   set(embedder ${RASM_PREFIX}/lib/rasm/embed-steps.so)
   set(embedder_source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedder/embed_steps.cpp)
   if(EXISTS ${embedder_source})
-    add_dependencies(${target} rasm-embed-steps)
+    add_dependencies(${target} rasm-embedder)
     set(embedder ${PROJECT_BINARY_DIR}/lib/rasm/embed-steps.so)
     # For ccache, which sees only the options: the same in every checkout, and new with the source.
     if(CMAKE_GENERATOR STREQUAL Ninja)
