@@ -31,6 +31,24 @@ void against_native(benchmark::State& state, std::string_view name, std::string_
   if (!workload.results_agree()) state.SkipWithError("wrong result");
 }
 
+void with_caches(benchmark::State& state, std::string_view name, std::string_view target,
+                 const std::string& mode) {
+  const Workload workload(name, target, true);
+  workload.run_native();
+  const auto seconds = [&](const std::string& caches) {
+    return least_of([&] {
+      return workload.run_emulated({"--threads=1", "--check=none", "--cache=" + caches}).cpu_seconds;
+    });
+  };
+  while (state.KeepRunning()) {
+    const double unchecked = seconds("none");
+    const double cached = seconds(mode);
+    state.SetIterationTime(cached);
+    state.counters["times_unchecked"] = cached / unchecked;
+  }
+  if (!workload.results_agree()) state.SkipWithError("wrong result");
+}
+
 void on_two_threads(benchmark::State& state, std::string_view name) {
   const Workload workload(name, "gfx942", true);
   const auto elapsed = [&](const std::string& threads) {
@@ -57,6 +75,9 @@ void add(const std::string& name, auto function, const auto&... arguments) {
 [[maybe_unused]] const bool registered = [] {
   for (const std::string_view name : workload_names) {
     add(fmt::format("threads/{}", name), on_two_threads, name);
+    for (const std::string_view target : {"gfx90a", "gfx942", "gfx1100", "gfx1250"})
+      for (const std::string mode : {"coherent", "strict"})
+        add(fmt::format("cache/{}/{}/{}", target, name, mode), with_caches, name, target, mode);
     for (const std::string_view target : ten_targets)
       for (const std::string checks : {"none", "all"})
         if (can_run_workload(name, target))

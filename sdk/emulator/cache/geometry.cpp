@@ -18,7 +18,7 @@ struct Key {
   u32 most;
 };
 
-constexpr u32 shortest_line = 16;
+constexpr u32 shortest_line = CacheShape::shortest_line;
 constexpr u32 largest_l1 = 1 << 20;
 constexpr u32 largest_l2 = 1 << 28;
 

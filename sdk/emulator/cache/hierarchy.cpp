@@ -65,7 +65,10 @@ void Hierarchy::write_back() {
 }
 
 ComputeUnit& Hierarchy::unit(u32 die, u64 turn) {
-  if (!dies_[die]) dies_[die] = std::make_unique<L2>(fabric_);
+  constexpr u64 busy_work_items = 1 << 17;
+  const Launch& launch = context_->launch();
+  const bool busy = volume(launch.grid) >= busy_work_items / volume(launch.block);
+  if (!dies_[die]) dies_[die] = std::make_unique<L2>(fabric_, busy);
   const u32 per_die = geometry_.compute_units / geometry_.dies;
   std::unique_ptr<ComputeUnit>& chosen = units_[die * per_die + turn % per_die];
   if (!chosen) chosen = std::make_unique<ComputeUnit>(*dies_[die], geometry_);

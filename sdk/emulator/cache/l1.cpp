@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "rasm/emulator/cache/levels.hpp"
 
@@ -20,10 +21,12 @@ u64 following_lanes(const MemoryAccess& access) {
 [[gnu::always_inline]] inline void for_each_piece(const MemoryAccess& access, u32 line_bytes,
                                                   const auto& visit) {
   const u64 following = following_lanes(access);
+  const u64* addresses = access.addresses.data();
+  const u32 bytes = access.bytes;
   for (u64 leaders = access.lanes & ~following; leaders != 0; leaders &= leaders - 1) {
     const u32 lane = std::countr_zero(leaders);
-    u32 left = access.bytes * (1 + std::countr_one(following >> lane >> 1));
-    Piece piece{access.addresses[lane], lane * access.bytes};
+    u32 left = following == 0 ? bytes : bytes * (1 + std::countr_one(following >> lane >> 1));
+    Piece piece{addresses[lane], lane * bytes};
     do {
       piece.bytes = std::min<u32>(left, line_bytes - (piece.address & (line_bytes - 1)));
       visit(piece);
@@ -31,19 +34,6 @@ u64 following_lanes(const MemoryAccess& access) {
       piece.position += piece.bytes;
       left -= piece.bytes;
     } while (left != 0);
-  }
-}
-
-/// Spares a lone lane the call.
-[[gnu::always_inline]] inline void copy_piece(std::byte* to, const std::byte* from, u32 bytes) {
-  if (bytes == 16) {
-    std::memcpy(to, from, 16);
-  } else if (bytes == 8) {
-    std::memcpy(to, from, 8);
-  } else if (bytes == 4) {
-    std::memcpy(to, from, 4);
-  } else {
-    std::memcpy(to, from, bytes);
   }
 }
 
@@ -86,10 +76,6 @@ u16& L1::hint(u64 line_address) {
   return hints_[(line_address * golden_ratio >> 40) % hints_.size()];
 }
 
-std::byte* L1::bytes_of(const Line& line, u64 address) const {
-  return &data_[(&line - lines_.get()) * line_bytes_ + (address & (line_bytes_ - 1))];
-}
-
 /// Also finds a line that has been invalidated.
 L1::Line* L1::find(u64 line_address) {
   u16& slot = hint(line_address);
@@ -102,17 +88,35 @@ L1::Line* L1::find(u64 line_address) {
   return &lines_[slot];
 }
 
+/// An access that misses once mostly misses again, and the L2's tags are far from the host's core.
+void L1::prefetch_misses(const MemoryAccess& access) {
+  constexpr u32 lines_ahead = 16;
+  u64 last = ~u64{0};
+  u32 count = 0;
+  for (const u64 address : access.addresses) {
+    const u64 line_address = address & ~u64{line_bytes_ - 1};
+    if (std::exchange(last, line_address) == line_address) continue;
+    l2_->prefetch(line_address);
+    if (++count == lines_ahead) return;
+  }
+}
+
 /// Null if the line's memory type keeps it out.
-L1::Line* L1::hold(u64 line_address, Traffic& traffic) {
+L1::Line* L1::hold(u64 line_address, const MemoryAccess& access, Traffic& traffic) {
   Line* line = find(line_address);
   if (line != nullptr && line->last_access == access_) return line;
+  if ((line == nullptr || line->last_access < first_valid_access_) &&
+      std::exchange(last_miss_, access_) != access_)
+    prefetch_misses(access);
   Page& page = line != nullptr ? *line->page : l2_->fabric_->memory().page(line_address);
   if (!kept_in_l1(page.type())) return nullptr;
   if (line == nullptr) {
     const u32 set = tags_.set_of(line_address);
     const u32 way = tags_.victim(set);
-    line = &lines_[hint(line_address) = tags_.slot(set, way)];
+    const u32 slot = hint(line_address) = tags_.slot(set, way);
+    line = &lines_[slot];
     *line = {.address = line_address,
+             .bytes = &data_[slot * line_bytes_],
              .page = &page,
              .set = static_cast<u16>(set),
              .way = static_cast<u16>(way)};
@@ -123,7 +127,7 @@ L1::Line* L1::hold(u64 line_address, Traffic& traffic) {
     ++traffic.counts.l1_hits;
   } else {
     ++traffic.counts.l1_misses;
-    line->version = l2_->fetch(line_address, {bytes_of(*line, 0), line_bytes_}, traffic);
+    line->version = l2_->fetch(line_address, {line->bytes, line_bytes_}, traffic);
     line->synchronised = synchronised_;
   }
   const u32 newest = version;
@@ -158,25 +162,45 @@ void L1::pass_on(const auto& request) {
   outgoing_.clear();
 }
 
-void L1::load(const MemoryAccess& access, std::span<std::byte> data, Traffic& traffic) {
-  const std::scoped_lock lock(lock_);
-  const u64 now = ++access_;
-  const bool bypassed = bypassed_by(access.policy);
+/// `Bytes` is the size that a lone lane most likely has. What no line serves is left outgoing.
+template <u32 Bytes>
+void L1::load_pieces(const MemoryAccess& access, std::byte* data, Traffic& traffic) {
+  const u64 now = access_;
   const u64 line_mask = ~u64{line_bytes_ - 1};
+  const Line* lines = lines_.get();
   for_each_piece(access, line_bytes_, [&](const Piece piece) {
     const u64 line_address = piece.address & line_mask;
-    const Line* line = &lines_[hint(line_address)];
-    if (line->address != line_address || line->last_access != now)
-      line = bypassed ? nullptr : hold(line_address, traffic);
-    if (line == nullptr) {
-      outgoing_.push_back(piece);
-      return;
+    const Line* line = &lines[hint(line_address)];
+    if (line->address != line_address || line->last_access != now) {
+      line = hold(line_address, access, traffic);
+      if (line == nullptr) {
+        outgoing_.push_back(Piece(piece));
+        return;
+      }
     }
-    std::byte* bytes = &data[piece.position];
-    copy_piece(bytes, bytes_of(*line, piece.address), piece.bytes);
+    const std::byte* from = line->bytes + (piece.address - line_address);
+    if (piece.bytes == Bytes) [[likely]] {
+      std::memcpy(data + piece.position, from, Bytes);
+    } else {
+      std::memcpy(data + piece.position, from, piece.bytes);
+    }
     if (!line->trusted) [[unlikely]]
-      check(*line, piece, bytes, traffic);
+      check(*line, piece, data + piece.position, traffic);
   });
+}
+
+void L1::load(const MemoryAccess& access, std::span<std::byte> data, Traffic& traffic) {
+  const std::scoped_lock lock(lock_);
+  ++access_;
+  if (bypassed_by(access.policy)) {
+    for_each_piece(access, line_bytes_, [&](const Piece& piece) { outgoing_.push_back(piece); });
+  } else if (access.bytes == 16) {
+    load_pieces<16>(access, data.data(), traffic);
+  } else if (access.bytes == 8) {
+    load_pieces<8>(access, data.data(), traffic);
+  } else {
+    load_pieces<4>(access, data.data(), traffic);
+  }
   pass_on([&](Pieces pieces) {
     drop(pieces.front().address);
     ++traffic.counts.l1_misses;
@@ -194,14 +218,14 @@ void L1::store(const MemoryAccess& access, std::span<const std::byte> data, Traf
   pass_on([&](Pieces pieces) {
     const u64 line_address = pieces.front().address & ~u64{line_bytes_ - 1};
     Traffic uncounted;
-    Line* line = access.scalar && !bypassed ? hold(line_address, uncounted) : find(line_address);
+    Line* line = access.scalar && !bypassed ? hold(line_address, access, uncounted) : find(line_address);
     const u32 before = l2_->write(pieces, data.data(), access.policy.scope, traffic);
     if (line == nullptr) return;
     if (bypassed || !kept_in_l1(line->page->type())) {
       drop(line_address);
     } else {
       for (const Piece& piece : pieces)
-        copy_piece(bytes_of(*line, piece.address), &data[piece.position], piece.bytes);
+        std::memcpy(line->bytes + (piece.address - line_address), &data[piece.position], piece.bytes);
       if (line->version == before) ++line->version;
     }
   });

@@ -8,11 +8,9 @@
 namespace rasm::cache {
 namespace {
 
-using LineBuffer = std::array<std::byte, CacheShape::longest_line>;
+constexpr u32 host_line_bytes = 64;
 
-void copy_where(std::byte* to, const std::byte* from, const bool* mask, bool chosen, u32 bytes) {
-  for (u32 at = 0; at < bytes; ++at) to[at] = mask[at] == chosen ? from[at] : to[at];
-}
+using LineBuffer = std::array<std::byte, CacheShape::longest_line>;
 
 }  // namespace
 
@@ -33,13 +31,13 @@ L2::Visit::Visit(L2& cache, u64 any_address)
       set(cache.tags_.set_of(address)),
       lock(cache.fabric_->lock_of(set)) {}
 
-L2::L2(Fabric& fabric)
+L2::L2(Fabric& fabric, bool busy)
     : fabric_(&fabric),
       line_bytes_(fabric.shape_.line_bytes),
       tags_(fabric.shape_),
-      lines_(make_zeroed<Line>(fabric.shape_.lines())),
-      data_(make_zeroed<std::byte>(fabric.shape_.bytes)),
-      dirty_(make_zeroed<bool>(fabric.shape_.bytes)) {
+      lines_(make_zeroed<Line>(fabric.shape_.lines(), busy)),
+      data_(make_zeroed<std::byte>(fabric.shape_.bytes, busy)),
+      dirty_(fabric.shape_.bytes) {
   for (; die_ < fabric.dies_.size(); ++die_)
     if (L2* none = nullptr; fabric.dies_[die_].compare_exchange_strong(none, this)) return;
   throw Error("a fabric takes at most 32 L2 caches");
@@ -161,13 +159,34 @@ u32 L2::hold(const Visit& visit, bool reread, Traffic& traffic) {
   tags_.use(visit.set, way, visit.address);
   const u32 slot = tags_.slot(visit.set, way);
   const Line& line = lines_[slot];
-  if (!present || snoops(visit)) flush(slot);
+  // The host then waits for these and for `line` at once.
+  for (u32 at = 0; at < line_bytes_; at += host_line_bytes) {
+    __builtin_prefetch(&data_[index(slot) + at]);
+    if (!present) __builtin_prefetch(visit.page.host(visit.address + at));
+  }
+  if (!fabric_->rules().snooping_l2 && (!present || snoops(visit))) flush(slot);
   const bool hit = present && line.epoch >= first_valid_epoch_ &&
                    (line.version == visit.state.version || !snoops(visit));
   ++(hit ? traffic.counts.l2_hits : traffic.counts.l2_misses);
   traffic.counts.memory_reads += !hit;
   if (!hit || reread || line.epoch != epoch_) fill(visit, slot);
   return slot;
+}
+
+/// `action` takes the run's offset from `address`, and its bytes.
+void L2::for_each_dirty_run(u32 slot, u64 address, u32 bytes, const auto& action) const {
+  const std::size_t first = index(slot, address);
+  for (u32 at = dirty_.run(first, bytes, false); at < bytes;) {
+    const u32 length = dirty_.run(first + at, bytes - at, true);
+    action(at, std::span<const std::byte>(&data_[first + at], length));
+    at += length;
+    at += dirty_.run(first + at, bytes - at, false);
+  }
+}
+
+void L2::overlay_dirty(u32 slot, u64 address, std::span<std::byte> bytes) const {
+  for_each_dirty_run(slot, address, bytes.size(),
+                     [&](u32 at, auto run) { std::ranges::copy(run, &bytes[at]); });
 }
 
 void L2::fill(const Visit& visit, u32 slot) {
@@ -185,28 +204,24 @@ void L2::fill(const Visit& visit, u32 slot) {
   }
   LineBuffer below;
   visit.page.read(visit.address, {below.data(), line_bytes_});
-  copy_where(bytes, below.data(), &dirty_[index(slot)], false, line_bytes_);
+  overlay_dirty(slot, visit.address, {below.data(), line_bytes_});
+  std::memcpy(bytes, below.data(), line_bytes_);
 }
 
 /// Only the bytes that were stored, since the rest may be older than memory's.
 void L2::flush(u32 slot) {
   Line& line = lines_[slot];
   if (!line.dirty) return;
-  const std::span<bool> dirty(&dirty_[index(slot)], line_bytes_);
-  for (auto first = dirty.begin(); first != dirty.end();) {
-    const auto end = std::find(first, dirty.end(), false);
-    const u64 address = line.address + (first - dirty.begin());
-    line.page->write(address, {&data_[index(slot, address)], static_cast<u64>(end - first)});
-    first = std::find(end, dirty.end(), true);
-  }
-  std::ranges::fill(dirty, false);
+  for_each_dirty_run(slot, line.address, line_bytes_,
+                     [&](u32 at, auto run) { line.page->write(line.address + at, run); });
+  dirty_.assign(index(slot), line_bytes_, false);
   line.dirty = false;
   line.page->state(line.address).dirty_dies &= ~(1U << die_);
 }
 
 void L2::mark_dirty(const Visit& visit, u32 slot, const Piece& piece) {
   Line& line = lines_[slot];
-  std::fill_n(&dirty_[index(slot, piece.address)], piece.bytes, true);
+  dirty_.assign(index(slot, piece.address), piece.bytes, true);
   line.dirty = true;
   visit.state.dirty_dies |= 1U << die_;
   if (std::exchange(line.listed, true)) return;
@@ -225,7 +240,7 @@ void L2::for_each_dirty_copy(const Visit& visit, u32 dies, const auto& action) {
 u32 L2::publish(const Visit& visit, std::optional<u32> slot, Pieces pieces, const Origin& origin) {
   for_each_dirty_copy(visit, ~(1U << die_), [&](L2& holder, u32 held) {
     for (const Piece& piece : pieces)
-      std::fill_n(&holder.dirty_[index(held, piece.address)], piece.bytes, false);
+      holder.dirty_.assign(index(held, piece.address), piece.bytes, false);
   });
   if (!fabric_->rules().snooping_l1)
     for (const Piece& piece : pieces) visit.page.note_store(piece.address, piece.bytes, origin);
@@ -257,8 +272,7 @@ void L2::compare(const Visit& visit, const Piece& piece, const std::byte* bytes,
     std::memcpy(newest.data(), bytes, piece.bytes);
   }
   for_each_dirty_copy(visit, ~0U, [&](L2& holder, u32 held) {
-    const std::size_t first = index(held, piece.address);
-    copy_where(newest.data(), &holder.data_[first], &holder.dirty_[first], true, piece.bytes);
+    holder.overlay_dirty(held, piece.address, {newest.data(), piece.bytes});
   });
   const u32 same = std::mismatch(bytes, bytes + piece.bytes, newest.begin()).first - bytes;
   if (same == piece.bytes) return;

@@ -14,11 +14,12 @@ constexpr std::align_val_t host_line{64};
 
 }  // namespace
 
-void* allocate_zeroes(std::size_t bytes) {
+void* allocate_zeroes(std::size_t bytes, bool huge_pages) {
   if (bytes < large_block) return new (host_line) std::byte[bytes]();
   void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) throw Error("the host has no room for the caches");
+  if (huge_pages) ::madvise(pages, bytes, MADV_HUGEPAGE);
   return pages;
 }
 
@@ -28,6 +29,26 @@ void FreeZeroes::operator()(void* memory) const {
   } else {
     ::munmap(memory, bytes);
   }
+}
+
+void ByteFlags::assign(std::size_t first, u32 count, bool value) {
+  for (const std::size_t end = first + count; first < end;) {
+    const u32 width = std::min(end - first, word_bits - first % word_bits);
+    u16& word = words_[first / word_bits];
+    word = with_bit_field(word, first % word_bits, width, value ? ~u64{0} : 0);
+    first += width;
+  }
+}
+
+u32 ByteFlags::run(std::size_t first, u32 most, bool value) const {
+  for (u32 length = 0; length < most;) {
+    const std::size_t at = first + length;
+    const u16 matching = value ? words_[at / word_bits] : ~words_[at / word_bits];
+    const u32 more = std::countr_one(u32{matching} >> at % word_bits);
+    length += more;
+    if (at % word_bits + more < word_bits) return std::min(length, most);
+  }
+  return most;
 }
 
 void SpinLock::wait() const {

@@ -75,6 +75,13 @@ std::string times(u64 actual, u64 least) {
 }
 
 constexpr Waste wastes[] = {
+    {"L2 misses", "misses", "Data that is used once must miss; reuse the rest sooner.", "L2 hits",
+     "the share of requests that the L2 served",
+     [](const Row& row) { return row.counts.cache.l2_misses; },
+     [](const Row& row) {
+       const cache::Counts& counts = row.counts.cache;
+       return percent(counts.l2_hits, counts.l2_hits + counts.l2_misses);
+     }},
     {"Scattered memory accesses", "extra lines", "Give neighbouring lanes neighbouring addresses.",
      "scatter", "lines touched, over the fewest that could hold the bytes",
      [](const Row& row) { return row.counts.transactions - row.counts.fewest_transactions; },
@@ -89,13 +96,6 @@ constexpr Waste wastes[] = {
      "the share of lanes that were active",
      [](const Row& row) { return row.possible_lanes - std::min(row.possible_lanes, row.counts.active_lanes); },
      [](const Row& row) { return percent(row.counts.active_lanes, row.possible_lanes); }},
-    {"L2 misses", "misses", "Data that is used once must miss; reuse the rest sooner.", "L2 hits",
-     "the share of requests that the L2 served",
-     [](const Row& row) { return row.counts.cache.l2_misses; },
-     [](const Row& row) {
-       const cache::Counts& counts = row.counts.cache;
-       return percent(counts.l2_hits, counts.l2_hits + counts.l2_misses);
-     }},
 };
 
 class Writer {
@@ -198,11 +198,10 @@ class KernelSection {
                      number(std::llround(ratio(total_.executions, profile_->waves)))));
     tile("Active lanes", percent(active, possible), "in vector instructions");
     tile("Memory scatter", times(total_.transactions, total_.fewest_transactions),
-         fmt::format("{}; {} at best", counted(total_.transactions, "line"),
-                     number(total_.fewest_transactions)));
+         "in " + counted(total_.transactions, "transaction"));
     const u64 least_cycles = total_.lds_cycles - total_.lds_bank_conflicts;
     tile("LDS conflicts", times(total_.lds_cycles, least_cycles),
-         fmt::format("{}; {} at best", counted(total_.lds_cycles, "cycle"), number(least_cycles)));
+         "in " + counted(total_.lds_cycles, "LDS cycle"));
     level("L1 hits", cache.l1_hits, cache.l1_misses);
     level("L2 hits", cache.l2_hits, cache.l2_misses);
     write_("</dl>");
@@ -213,7 +212,8 @@ class KernelSection {
     if (std::ranges::max(worst_) == 0)
       write_("<p>No access is scattered, no bank conflicts, and no lane is idle.</p>");
     write_(R"(<div class="cards">)");
-    for (std::size_t kind = 0; kind < std::size(wastes); ++kind)
+    // Every kernel has L2 misses, so they come last.
+    for (const std::size_t kind : {1, 2, 3, 0})
       if (worst_[kind] != 0) write_offenders(wastes[kind]);
     write_("</div>");
   }
@@ -243,6 +243,9 @@ class KernelSection {
   void write_occupancy() const {
     const Statistics::Shape& shape = profile_->largest_launch;
     const Occupancy held = occupancy(profile_->kernel, volume(shape.block), shape.dynamic_lds);
+    const bool can_grow = std::ranges::none_of(held.limits, [&](const Occupancy::Limit& limit) {
+      return limit.workgroups == held.workgroups && limit.enough == 0;
+    });
     write_(R"(<section class="card"><h4>Occupancy: {} of {} waves on a SIMD</h4>)",
            held.waves_per_simd, held.most_waves_per_simd);
     write_(R"(<p class="dim">A {} holds {} of {}. Each work-item has {} of scratch.</p>)",
@@ -250,7 +253,7 @@ class KernelSection {
            counted(held.workgroups, "workgroup"), counted(held.waves_per_workgroup, "wave"),
            counted(profile_->kernel.descriptor.private_segment_bytes, "byte"));
     write_(R"(<table><tr><th class="left">resource</th><th>used</th><th class="left" colspan="2">)"
-           "has room for workgroups</th><th>for one more</th></tr>");
+           "has room for workgroups</th><th>{}</th></tr>", can_grow ? "for one more" : "");
     const u32 longest = std::min(held.limits.back().workgroups, 4 * std::max(held.workgroups, 1U));
     for (const Occupancy::Limit& limit : held.limits) {
       const bool tightest = limit.workgroups == held.workgroups;
@@ -258,7 +261,7 @@ class KernelSection {
              R"(<td class="bar" style="--w:{:.2f}"></td><td>{}</td></tr>)",
              tightest ? R"( class="label")" : "", limit.resource, number(limit.used),
              limit.workgroups, std::min(1.0, ratio(limit.workgroups, longest)),
-             tightest && limit.enough != 0 ? "use " + number(limit.enough) : "");
+             tightest && can_grow ? "use " + number(limit.enough) : "");
     }
     write_("</table></section>");
   }
@@ -277,17 +280,34 @@ class KernelSection {
     write_("</table></section>");
   }
 
+  /// The whole listing in one strip, each part of which leads to its hottest instruction.
+  void write_map() const {
+    constexpr std::size_t most_parts = 200;
+    const std::size_t step = divide_up(rows_.size(), most_parts);
+    write_(R"(<nav class="map">)");
+    for (std::size_t first = 0; first < rows_.size(); first += step) {
+      const Row& hot = *std::ranges::max_element(
+          std::span(rows_).subspan(first, std::min(step, rows_.size() - first)), {},
+          [](const Row& row) { return row.counts.executions; });
+      write_(R"(<a href="#{}" title="{}: {}" style="--h:{:.2f}"></a>)", anchor(hot.address),
+             place(hot), counted(hot.counts.executions, "execution"),
+             ratio(hot.counts.executions, hottest_));
+    }
+    write_("</nav>");
+  }
+
   void write_listing() const {
     write_(R"(<h3>Listing</h3><p class="dim">Orange is how often an instruction ran, red its part )"
            "in a loss, and a blue rule a loop."
            R"(<label><input type="checkbox"> Hide what never ran</label></p>)");
+    write_map();
     write_(R"(<table class="listing"><thead><tr><th>offset</th><th>{}</th>)"
-           R"(<th title="by waves">executions</th><th class="left">instruction</th>)"
-           R"(<th title="cache lines touched by one execution">lines</th>)",
+           R"(<th title="cache lines that one execution touches">transactions</th>)"
+           R"(<th title="the share of loaded lines that the L1 had">L1 hits</th>)",
            has_lines_ ? "line" : "");
     for (const Waste& waste : wastes)
       write_(R"(<th title="{}">{}</th>)", waste.meaning, waste.heading);
-    write_(R"(<th title="the share of loaded lines that the L1 had">L1 hits</th>)"
+    write_(R"(<th title="by waves">executions</th><th class="left">instruction</th>)"
            "</tr></thead><tbody>");
     for (const Row* before = nullptr; const Row& row : rows_) {
       write_headings(row, before);
@@ -298,9 +318,9 @@ class KernelSection {
   }
 
   void write_aside(const Row& row, std::string_view kind, const std::string& html) const {
-    write_(R"(<tr{}><td colspan="3"></td><td class="text {}" colspan="{}" style="--d:{}">{}</td></tr>)",
-           row.counts.executions == 0 && kind == "source" ? R"( class="cold")" : "", kind,
-           3 + std::size(wastes), std::min(row.loop_depth, deepest_loop_shown), html);
+    write_(R"(<tr{}><td colspan="{}"></td><td class="text {}" style="--d:{}">{}</td></tr>)",
+           row.counts.executions == 0 && kind == "source" ? R"( class="cold")" : "",
+           5 + std::size(wastes), kind, std::min(row.loop_depth, deepest_loop_shown), html);
   }
 
   void write_headings(const Row& row, const Row* before) const {
@@ -323,20 +343,21 @@ class KernelSection {
     std::string cells;
     for (std::size_t kind = 0; kind < std::size(wastes); ++kind) {
       const u64 amount = wastes[kind].amount(row);
-      cells += amount == 0 ? "<td>"
+      cells += amount == 0 ? R"(<td class="fine">)"
                            : fmt::format(R"(<td class="waste" style="--h:{:.2f}">)",
                                          ratio(amount, worst_[kind]));
       cells += wastes[kind].figure(row) + "</td>";
     }
     write_(R"(<tr id="{}"{} style="--h:{:.2f};--d:{}"><td class="dim">{}</td>{})"
-           R"(<td class="heat">{}</td><td class="text heat">{}</td><td>{}</td>{}<td>{}</td></tr>)",
+           R"(<td>{}</td><td>{}</td>{}<td class="heat">{}</td><td class="text heat">{}</td></tr>)",
            anchor(row.address), counts.executions == 0 ? R"( class="cold")" : "",
            ratio(counts.executions, hottest_), std::min(row.loop_depth, deepest_loop_shown),
-           offset(row), line_cell(row.source), number(counts.executions), text,
+           offset(row), line_cell(row.source),
            counts.transactions == 0
                ? ""
                : fmt::format("{:.4g}", ratio(counts.transactions, counts.executions)),
-           cells, percent(counts.cache.l1_hits, counts.cache.l1_hits + counts.cache.l1_misses));
+           percent(counts.cache.l1_hits, counts.cache.l1_hits + counts.cache.l1_misses), cells,
+           number(counts.executions), text);
     for (auto at = profile_->findings.lower_bound({row.address, ""});
          at != profile_->findings.end() && at->first.first == row.address; ++at) {
       write_aside(row, "", fmt::format(R"(<pre class="finding">{}</pre>)",

@@ -32,9 +32,10 @@ std::map<u64, Statistics::Entry> all_instructions(const Statistics::Profile& pro
       continue;
     const analysis::Listing listing(profile.code, function);
     // Padding follows the last instruction that ends a path.
+    const std::optional<Opcode> filler = listing.target().codec().find("s_code_end");
     std::size_t count = listing.code().size();
     while (count > 0 && (listing.outlines()[count - 1].flow == Flow::next ||
-                         listing.target().codec().name(listing.code()[count - 1].opcode) == "s_code_end"))
+                         listing.code()[count - 1].opcode == filler))
       --count;
     for (std::size_t at = 0; at < count; ++at) {
       if (listing.code()[at].opcode != no_opcode)

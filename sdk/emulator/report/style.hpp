@@ -54,15 +54,21 @@ th, td { padding: 1px 8px; text-align: right; white-space: nowrap; }
 th { font-size: 12px; font-weight: 500; }
 .left { text-align: left; }
 .clip { width: 100%; max-width: 0; overflow: hidden; text-align: left; text-overflow: ellipsis; }
-.card td { padding: 3px 8px 3px 0; }
+.card th, .card td { padding: 3px 8px 3px 0; }
 .bar {
   width: 40%; min-width: 70px;
   background: linear-gradient(var(--bar) 0 0) 0 50% / calc(var(--w) * 100%) 10px no-repeat;
 }
 
+.map { display: flex; height: 36px; margin-bottom: 8px; border-bottom: 1px solid var(--rule); }
+.map a {
+  flex: 1;
+  background: linear-gradient(rgb(var(--heat)) 0 0) 0 100% / 100% calc(var(--h) * 94% + 2px) no-repeat;
+}
+.map a:hover { background-color: var(--rule); }
 .listing { border: 1px solid var(--rule); background: var(--card); font: 12.5px/1.5 var(--mono); }
 .listing thead th {
-  position: sticky; top: 0; padding: 6px 8px; background: var(--card);
+  position: sticky; top: 0; padding: 6px 8px; background: var(--card); z-index: 1;
   box-shadow: 0 1px var(--rule); font-family: system-ui, sans-serif;
 }
 .listing tr { scroll-margin-top: 30vh; }
@@ -79,6 +85,7 @@ th { font-size: 12px; font-weight: 500; }
 .waste { background-color: rgb(var(--waste) / calc(.08 + var(--h) * .55)); }
 .label { font-weight: 700; }
 .source { color: var(--dim); font-style: italic; }
+.fine { color: var(--dim); opacity: .7; }
 .cold { color: var(--dim); }
 details:has(input:checked) .cold { display: none; }
 label { margin-left: 12px; white-space: nowrap; }

@@ -11,6 +11,7 @@ namespace rasm {
 class Target;
 
 struct CacheShape {
+  static constexpr u32 shortest_line = 16;
   static constexpr u32 longest_line = 1024;
   static constexpr u32 most_ways = 1024;
 

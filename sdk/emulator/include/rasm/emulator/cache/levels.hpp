@@ -96,7 +96,8 @@ class Fabric {
 /// Safe to share between threads. It outlives its L1s, and writes back when it goes.
 class L2 {
  public:
-  explicit L2(Fabric& fabric);
+  /// `busy` says that much of it will be filled, and changes only the speed.
+  explicit L2(Fabric& fabric, bool busy = false);
   L2(const L2&) = delete;
   L2& operator=(const L2&) = delete;
   ~L2();
@@ -130,6 +131,10 @@ class L2 {
     std::scoped_lock<SpinLock> lock;
   };
 
+  void prefetch(u64 address) const {
+    tags_.prefetch(tags_.set_of(address));
+    fabric_->memory().prefetch(address);
+  }
   /// Fills an L1's line, and gives the version that it is true to.
   u32 fetch(u64 address, std::span<std::byte> bytes, Traffic& traffic);
   void read(Pieces pieces, std::byte* data, MemoryScope scope, Traffic& traffic);
@@ -145,6 +150,8 @@ class L2 {
   std::optional<u32> enter(const Visit& visit, MemoryScope scope, Traffic& traffic);
   u32 hold(const Visit& visit, bool reread, Traffic& traffic);
   void fill(const Visit& visit, u32 slot);
+  void for_each_dirty_run(u32 slot, u64 address, u32 bytes, const auto& action) const;
+  void overlay_dirty(u32 slot, u64 address, std::span<std::byte> bytes) const;
   void flush(u32 slot);
   void mark_dirty(const Visit& visit, u32 slot, const Piece& piece);
   u32 publish(const Visit& visit, std::optional<u32> slot, Pieces pieces, const Origin& origin);
@@ -164,7 +171,7 @@ class L2 {
   Tags tags_;
   Zeroed<Line> lines_;
   Zeroed<std::byte> data_;
-  Zeroed<bool> dirty_;  ///< For each byte of the data.
+  ByteFlags dirty_;
   std::atomic<u64> epoch_ = 1;
   std::atomic<u64> first_valid_epoch_ = 1;
   std::mutex writing_back_;
@@ -188,6 +195,7 @@ class L1 {
   struct Line {
     u64 address;
     u64 last_access;
+    std::byte* bytes;
     u64 synchronised;  ///< When the cache last had, before it took this copy.
     Page* page;
     u32 version;
@@ -200,11 +208,13 @@ class L1 {
   void synchronise();
   void sign(Origin& origin) const;
   void check(const Line& line, Piece piece, const std::byte* bytes, Traffic& traffic);
+  void prefetch_misses(const MemoryAccess& access);
+  template <u32 Bytes>
+  void load_pieces(const MemoryAccess& access, std::byte* data, Traffic& traffic);
   u16& hint(u64 line_address);
   Line* find(u64 line_address);
-  Line* hold(u64 line_address, Traffic& traffic);
+  Line* hold(u64 line_address, const MemoryAccess& access, Traffic& traffic);
   void drop(u64 address);
-  std::byte* bytes_of(const Line& line, u64 address) const;
   void pass_on(const auto& request);
 
   L2* l2_;
@@ -215,6 +225,7 @@ class L1 {
   u64 synchronised_ = 0;
   u64 access_ = 1;  ///< Numbers the accesses.
   u64 first_valid_access_ = 1;
+  u64 last_miss_ = 0;
   Tags tags_;
   Zeroed<Line> lines_;
   std::unique_ptr<std::byte[]> data_;

@@ -1,4 +1,4 @@
-// What both levels of cache are made of: zeroed storage, a lock, and sets of tags in order of use.
+// What both levels of cache are made of: zeroed storage, flags, a lock, and sets of tags.
 #pragma once
 
 #include <atomic>
@@ -16,13 +16,29 @@ struct FreeZeroes {
 template <class T>
 using Zeroed = std::unique_ptr<T[], FreeZeroes>;
 
-/// Large blocks cost nothing until they are touched, which most of an L2 never is.
-void* allocate_zeroes(std::size_t bytes);
+/// Large blocks cost nothing until they are touched. Huge pages pay only if most of one will be.
+void* allocate_zeroes(std::size_t bytes, bool huge_pages);
 
 template <class T>
-Zeroed<T> make_zeroed(std::size_t count) {
-  return {static_cast<T*>(allocate_zeroes(count * sizeof(T))), {count * sizeof(T)}};
+Zeroed<T> make_zeroed(std::size_t count, bool huge_pages = false) {
+  return {static_cast<T*>(allocate_zeroes(count * sizeof(T), huge_pages)), {count * sizeof(T)}};
 }
+
+/// A bit for each byte of a cache. No word is shared by two lines.
+class ByteFlags {
+ public:
+  explicit ByteFlags(std::size_t bytes) : words_(make_zeroed<u16>(bytes / word_bits)) {}
+
+  bool operator[](std::size_t at) const { return (words_[at / word_bits] >> at % word_bits & 1) != 0; }
+  void assign(std::size_t first, u32 count, bool value);
+  /// How many flags from `first` on have this value, up to `most`.
+  u32 run(std::size_t first, u32 most, bool value) const;
+
+ private:
+  static constexpr u32 word_bits = CacheShape::shortest_line;
+
+  Zeroed<u16> words_;
+};
 
 /// For sections of some nanoseconds.
 class SpinLock {
@@ -45,7 +61,10 @@ class Tags {
 
   explicit Tags(const CacheShape& shape);
 
-  u32 set_of(u64 address) const { return (address >> line_shift_) % sets_; }
+  u32 set_of(u64 address) const {
+    const u64 line = address >> line_shift_;
+    return (sets_ & (sets_ - 1)) == 0 ? line & (sets_ - 1) : line % sets_;
+  }
   /// Lines are stored way by way, so that neighbours in memory tend to be neighbours here.
   u32 slot(u32 set, u32 way) const { return way * sets_ + set; }
 
@@ -55,6 +74,7 @@ class Tags {
   /// Makes the way the most recently used, and that of the line at `address`.
   void use(u32 set, u32 way, u64 address);
   void clear(u32 set, u32 way);
+  void prefetch(u32 set) const;
 
  private:
   u64 tag_of(u64 address) const { return (address >> line_shift_) + 1; }
@@ -73,6 +93,11 @@ inline u32 Tags::find(u32 set, u64 address) const {
   u64 found = 0;
   for (u64 way = 0; way < ways_; ++way) found |= tags[way] == tag ? way + 1 : 0;
   return found - 1;
+}
+
+inline void Tags::prefetch(u32 set) const {
+  constexpr u32 per_host_line = 8;
+  for (u32 at = 0; at <= 2 * ways_; at += per_host_line) __builtin_prefetch(row(set) + at);
 }
 
 inline void Tags::use(u32 set, u32 way, u64 address) {
