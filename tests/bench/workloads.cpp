@@ -37,7 +37,8 @@ void with_caches(benchmark::State& state, std::string_view name, std::string_vie
   workload.run_native();
   const auto seconds = [&](const std::string& caches) {
     return least_of([&] {
-      return workload.run_emulated({"--threads=1", "--check=none", "--cache=" + caches}).cpu_seconds;
+      return workload.run_emulated({"--threads=1", "--check=none", "--cache=" + caches})
+          .cpu_seconds;
     });
   };
   while (state.KeepRunning()) {

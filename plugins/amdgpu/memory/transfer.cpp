@@ -158,12 +158,14 @@ void apply_atomic(Wave& wave, const Transfer& transfer, const MemoryAccess& acce
   for_each_lane(reach.direct, [&](u32 lane) { apply(lane, reach.hosts[lane]); });
   zero_result(wave, transfer, access.lanes & ~(reach.direct | reach.cached));
   if (reach.cached == 0) return;
-  wave.dispatcher->cache->atomic(wave, only(access, reach.cached),
-                                 [&](u32 lane, std::span<std::byte> bytes) { apply(lane, bytes.data()); });
+  wave.dispatcher->cache->atomic(
+      wave, only(access, reach.cached),
+      [&](u32 lane, std::span<std::byte> bytes) { apply(lane, bytes.data()); });
 }
 
 /// The mover works on a stage in which the lanes' bytes lie side by side, for `carry` to move.
-void move_by_stage(Wave& wave, const Transfer& what, u64 lanes, std::byte* stage, const auto& carry) {
+void move_by_stage(Wave& wave, const Transfer& what, u64 lanes, std::byte* stage,
+                   const auto& carry) {
   PerLane<u32> offsets;
   for (u32 lane = 0; lane < max_lanes; ++lane) offsets[lane] = lane * what.bytes;
   const auto move = [&] { what.move(wave, what.registers, stage, offsets.data(), lanes); };

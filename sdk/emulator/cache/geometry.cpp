@@ -1,3 +1,5 @@
+#include "rasm/emulator/cache/geometry.hpp"
+
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
@@ -6,7 +8,6 @@
 
 #include "rasm/core/files.hpp"
 #include "rasm/core/target.hpp"
-#include "rasm/emulator/cache/geometry.hpp"
 
 namespace rasm {
 namespace {

@@ -48,7 +48,8 @@ void Hierarchy::place(const Workgroup& workgroup, std::vector<ComputeUnit*>& uni
   const u64 cluster =
       index_in(workgroup.cluster_id, {grid[0] / size[0], grid[1] / size[1], grid[2] / size[2]});
   const u32 die = cluster % geometry_.dies;
-  const u64 turn = cluster / geometry_.dies * volume(size) + index_in(workgroup.id_in_cluster, size);
+  const u64 turn =
+      cluster / geometry_.dies * volume(size) + index_in(workgroup.id_in_cluster, size);
   // Any two waves of a split workgroup may be apart, so the search for stale reads parts them all.
   const u64 parts = rules().snooping_l1 ? 2 : workgroup.waves.size();
   const u64 spread = split_ ? parts : 1;

@@ -88,6 +88,18 @@ L1::Line* L1::find(u64 line_address) {
   return &lines_[slot];
 }
 
+/// The commonest outcome of `hold`: the copy is valid, and nothing can be wrong with it.
+[[gnu::always_inline]] inline bool L1::hit_plainly(Line& line, Traffic& traffic) {
+  if (line.last_access < first_valid_access_ || line.synchronised != synchronised_ ||
+      line.version != *line.newest_version || !kept_in_l1(line.page->type()))
+    return false;
+  ++traffic.counts.l1_hits;
+  line.trusted = true;
+  line.last_access = access_;
+  tags_.touch(line.set, line.way);
+  return true;
+}
+
 /// An access that misses once mostly misses again, and the L2's tags are far from the host's core.
 void L1::prefetch_misses(const MemoryAccess& access) {
   constexpr u32 lines_ahead = 16;
@@ -117,11 +129,12 @@ L1::Line* L1::hold(u64 line_address, const MemoryAccess& access, Traffic& traffi
     line = &lines_[slot];
     *line = {.address = line_address,
              .bytes = &data_[slot * line_bytes_],
+             .newest_version = &page.state(line_address).version,
              .page = &page,
              .set = static_cast<u16>(set),
              .way = static_cast<u16>(way)};
   }
-  const std::atomic<u32>& version = page.state(line_address).version;
+  const std::atomic<u32>& version = *line->newest_version;
   if (line->last_access >= first_valid_access_ &&
       (!rules_.snooping_l1 || line->version == version)) {
     ++traffic.counts.l1_hits;
@@ -149,8 +162,9 @@ void L1::drop(u64 address) {
 void L1::pass_on(const auto& request) {
   const auto line_of = [&](const Piece& piece) { return piece.address & ~u64{line_bytes_ - 1}; };
   if (!std::ranges::is_sorted(outgoing_, {}, line_of)) {
-    std::ranges::sort(outgoing_, {},
-                      [&](const Piece& piece) { return std::pair(line_of(piece), piece.position); });
+    std::ranges::sort(outgoing_, {}, [&](const Piece& piece) {
+      return std::pair(line_of(piece), piece.position);
+    });
   }
   for (auto first = outgoing_.begin(); first != outgoing_.end();) {
     const auto end = std::find_if(first, outgoing_.end(), [&](const Piece& piece) {
@@ -167,11 +181,12 @@ template <u32 Bytes>
 void L1::load_pieces(const MemoryAccess& access, std::byte* data, Traffic& traffic) {
   const u64 now = access_;
   const u64 line_mask = ~u64{line_bytes_ - 1};
-  const Line* lines = lines_.get();
+  Line* lines = lines_.get();
   for_each_piece(access, line_bytes_, [&](const Piece piece) {
     const u64 line_address = piece.address & line_mask;
-    const Line* line = &lines[hint(line_address)];
-    if (line->address != line_address || line->last_access != now) {
+    Line* line = &lines[hint(line_address)];
+    if (line->address != line_address || (line->last_access != now && !hit_plainly(*line, traffic)))
+        [[unlikely]] {
       line = hold(line_address, access, traffic);
       if (line == nullptr) {
         outgoing_.push_back(Piece(piece));
@@ -218,14 +233,16 @@ void L1::store(const MemoryAccess& access, std::span<const std::byte> data, Traf
   pass_on([&](Pieces pieces) {
     const u64 line_address = pieces.front().address & ~u64{line_bytes_ - 1};
     Traffic uncounted;
-    Line* line = access.scalar && !bypassed ? hold(line_address, access, uncounted) : find(line_address);
+    Line* line =
+        access.scalar && !bypassed ? hold(line_address, access, uncounted) : find(line_address);
     const u32 before = l2_->write(pieces, data.data(), access.policy.scope, traffic);
     if (line == nullptr) return;
     if (bypassed || !kept_in_l1(line->page->type())) {
       drop(line_address);
     } else {
       for (const Piece& piece : pieces)
-        std::memcpy(line->bytes + (piece.address - line_address), &data[piece.position], piece.bytes);
+        std::memcpy(line->bytes + (piece.address - line_address), &data[piece.position],
+                    piece.bytes);
       if (line->version == before) ++line->version;
     }
   });

@@ -12,6 +12,12 @@ constexpr u32 host_line_bytes = 64;
 
 using LineBuffer = std::array<std::byte, CacheShape::longest_line>;
 
+void prefetch_past(const void* start, u32 bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point anywhere.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes));
+}
+
 }  // namespace
 
 Counts& Counts::operator+=(const Counts& more) {
@@ -131,7 +137,8 @@ void L2::check_l1_copy(const Piece& piece, const std::byte* bytes,
   for (u32 at = 0; unordered_from && !traffic.stale && at < piece.bytes; ++at) {
     const Origin* store = visit.page.last_store(piece.address + at);
     if (store != nullptr && store->l1 != traffic.origin.l1 && store->time >= *unordered_from)
-      traffic.stale = {StaleRead::Cause::lucky_l1_copy, piece.address + at, piece.position + at, *store};
+      traffic.stale = {StaleRead::Cause::lucky_l1_copy, piece.address + at, piece.position + at,
+                       *store};
   }
 }
 
@@ -159,11 +166,13 @@ u32 L2::hold(const Visit& visit, bool reread, Traffic& traffic) {
   tags_.use(visit.set, way, visit.address);
   const u32 slot = tags_.slot(visit.set, way);
   const Line& line = lines_[slot];
-  // The host then waits for these and for `line` at once.
-  for (u32 at = 0; at < line_bytes_; at += host_line_bytes) {
-    __builtin_prefetch(&data_[index(slot) + at]);
-    if (!present) __builtin_prefetch(visit.page.host(visit.address + at));
+  // Kernels walk along rows, so this asks for the next line too, which is likely in the next slot.
+  const std::byte* below = visit.page.host(visit.address);
+  for (u32 at = 0; at < 2 * line_bytes_; at += host_line_bytes) {
+    prefetch_past(&data_[index(slot)], at);
+    if (!present) prefetch_past(below, at);
   }
+  prefetch_past(&line, sizeof line);
   if (!fabric_->rules().snooping_l2 && (!present || snoops(visit))) flush(slot);
   const bool hit = present && line.epoch >= first_valid_epoch_ &&
                    (line.version == visit.state.version || !snoops(visit));

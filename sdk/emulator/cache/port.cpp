@@ -159,7 +159,8 @@ void Port::note_guesses(const Wave& wave, const MemoryAccess& swap) {
 void Port::report(Resident& resident) {
   for (const Suspect& suspect : resident.suspects) {
     if (!guesses_.contains(suspect.instruction) && reported_.insert(suspect.instruction).second)
-      context_->report("cache", suspect.instruction, *suspect.wave, suspect.lane, describe(suspect));
+      context_->report("cache", suspect.instruction, *suspect.wave, suspect.lane,
+                       describe(suspect));
   }
   resident.suspects.clear();
 }
@@ -175,12 +176,11 @@ Diagnostic Port::describe(const Suspect& suspect) const {
                   read.address - buffer.address, buffer.name,
                   lucky ? ", unless the store happens to come first, as it did here" : ""));
   if (const std::optional<Origin>& store = read.missed) {
-    finding.notes.push_back(
-        context_->at(store->instruction,
-                     fmt::format("it {} this store, by wave {} of workgroup {}",
-                                 lucky ? "can miss" : "missed", store->wave,
-                                 fmt::join(store->workgroup, ",")),
-                     Severity::note));
+    finding.notes.push_back(context_->at(
+        store->instruction,
+        fmt::format("it {} this store, by wave {} of workgroup {}", lucky ? "can miss" : "missed",
+                    store->wave, fmt::join(store->workgroup, ",")),
+        Severity::note));
   }
   finding.notes.push_back({.severity = Severity::note,
                            .message = advice(context_->kernel().target->codec(), read.cause,

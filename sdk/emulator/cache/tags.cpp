@@ -1,10 +1,10 @@
+#include "rasm/emulator/cache/tags.hpp"
+
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
 #include <thread>
-
-#include "rasm/emulator/cache/tags.hpp"
 
 namespace rasm::cache {
 namespace {

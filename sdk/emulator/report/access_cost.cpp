@@ -94,7 +94,8 @@ u32 LdsBanks::count_phase(const MemoryAccess& access, u64 lanes) const {
     for (u32 dword = start / 4; dword <= (start + access.bytes - 1) / 4; ++dword) {
       const u32 bank = dword % std::min(banks_, most_banks);
       const std::span queue = std::span(asked[bank]).first(depths[bank]);
-      const bool shared = access.kind != AccessKind::atomic && std::ranges::count(queue, dword) != 0;
+      const bool shared =
+          access.kind != AccessKind::atomic && std::ranges::count(queue, dword) != 0;
       if (!shared && depths[bank] < most_lanes_in_phase) asked[bank][depths[bank]++] = dword;
     }
   }

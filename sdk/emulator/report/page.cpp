@@ -94,7 +94,9 @@ constexpr Waste wastes[] = {
      }},
     {"Idle lanes", "idle lanes", "Keep the lanes of a wave on the same path.", "lanes",
      "the share of lanes that were active",
-     [](const Row& row) { return row.possible_lanes - std::min(row.possible_lanes, row.counts.active_lanes); },
+     [](const Row& row) {
+       return row.possible_lanes - std::min(row.possible_lanes, row.counts.active_lanes);
+     },
      [](const Row& row) { return percent(row.counts.active_lanes, row.possible_lanes); }},
 };
 
@@ -132,7 +134,7 @@ class KernelSection {
            index_ == 0 || !profile_->findings.empty() ? " open" : "",
            readable_name(profile_->kernel.name));
     write_(R"(<p class="dim" id="k{}">{}, wave{} · {}{} grid {}, block {} · {}</p>)", index_,
-           markup_text(target.name()), target.wave_size(), 
+           markup_text(target.name()), target.wave_size(),
            profile_->launches > 1 ? number(profile_->launches) + " launches" : "one launch",
            profile_->launches > 1 ? ", the largest of" : " of", extents(shape.grid),
            extents(shape.block), counted(profile_->waves, "wave"));
@@ -163,7 +165,8 @@ class KernelSection {
 
   void write_findings() const {
     if (profile_->findings.empty()) return;
-    write_(R"(<h3 class="bad">{}</h3>)", counted(profile_->findings.size(), "finding"));
+    write_(R"(<h3 class="bad">{}</h3><div class="findings">)",
+           counted(profile_->findings.size(), "finding"));
     for (const auto& [key, finding] : profile_->findings) {
       const auto row = std::ranges::lower_bound(rows_, key.first, {}, &Row::address);
       if (row == rows_.end() || row->address != key.first) {
@@ -173,6 +176,7 @@ class KernelSection {
                place(*row), markup_text(finding.message));
       }
     }
+    write_("</div>");
   }
 
   void write_tiles() const {
@@ -232,10 +236,11 @@ class KernelSection {
            waste.heading, waste.unit);
     for (std::size_t shown = 0; const auto& [amount, row] : ranked) {
       if (shown++ == offenders_shown) break;
-      write_(R"(<tr><td class="left"><a href="#{}">{}</a></td><td class="clip"><code>{}</code></td>)"
-             "<td>{}</td><td>{}</td></tr>",
-             anchor(row->address), place(*row), markup_text(row->text), waste.figure(*row),
-             number(amount));
+      write_(
+          R"(<tr><td class="left"><a href="#{}">{}</a></td><td class="clip"><code>{}</code></td>)"
+          "<td>{}</td><td>{}</td></tr>",
+          anchor(row->address), place(*row), markup_text(row->text), waste.figure(*row),
+          number(amount));
     }
     write_("</table></section>");
   }
@@ -253,7 +258,8 @@ class KernelSection {
            counted(held.workgroups, "workgroup"), counted(held.waves_per_workgroup, "wave"),
            counted(profile_->kernel.descriptor.private_segment_bytes, "byte"));
     write_(R"(<table><tr><th class="left">resource</th><th>used</th><th class="left" colspan="2">)"
-           "has room for workgroups</th><th>{}</th></tr>", can_grow ? "for one more" : "");
+           "has room for workgroups</th><th>{}</th></tr>",
+           can_grow ? "for one more" : "");
     const u32 longest = std::min(held.limits.back().workgroups, 4 * std::max(held.workgroups, 1U));
     for (const Occupancy::Limit& limit : held.limits) {
       const bool tightest = limit.workgroups == held.workgroups;
@@ -327,7 +333,8 @@ class KernelSection {
     if (!row.function.empty()) write_aside(row, "label", readable_name(row.function) + ':');
     if (!row.label.empty()) write_aside(row, "label", row.label + ':');
     const Location& source = row.source;
-    if (before != nullptr && before->source.line == source.line && before->source.file == source.file)
+    if (before != nullptr && before->source.line == source.line &&
+        before->source.file == source.file)
       return;
     const std::string_view text = trimmed(source.text);
     const std::string_view word = text.substr(0, text.find_first_of(" \t"));
@@ -360,8 +367,9 @@ class KernelSection {
            number(counts.executions), text);
     for (auto at = profile_->findings.lower_bound({row.address, ""});
          at != profile_->findings.end() && at->first.first == row.address; ++at) {
-      write_aside(row, "", fmt::format(R"(<pre class="finding">{}</pre>)",
-                                       markup_text(to_string(at->second))));
+      write_aside(
+          row, "",
+          fmt::format(R"(<pre class="finding">{}</pre>)", markup_text(to_string(at->second))));
     }
   }
 
@@ -388,13 +396,14 @@ void write_contents(Writer write, std::span<const Profile> profiles) {
         "<th>launches</th><th>scatter</th><th>LDS conflict</th><th>instructions</th></tr>");
   for (std::size_t index = 0; const Profile& profile : profiles) {
     const Counts total = profile.total();
-    write(R"(<tr><td class="clip"><a href="#k{}"><code>{}</code></a></td><td class="bad">{}</td>)"
-          R"(<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td class="bar" style="--w:{:.3f}"></td></tr>)",
-          index++, readable_name(profile.kernel.name),
-          profile.findings.empty() ? "" : number(profile.findings.size()), number(profile.launches),
-          times(total.transactions, total.fewest_transactions),
-          times(total.lds_cycles, total.lds_cycles - total.lds_bank_conflicts),
-          number(total.executions), ratio(total.executions, all));
+    write(
+        R"(<tr><td class="clip"><a href="#k{}"><code>{}</code></a></td><td class="bad">{}</td>)"
+        R"(<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td class="bar" style="--w:{:.3f}"></td></tr>)",
+        index++, readable_name(profile.kernel.name),
+        profile.findings.empty() ? "" : number(profile.findings.size()), number(profile.launches),
+        times(total.transactions, total.fewest_transactions),
+        times(total.lds_cycles, total.lds_cycles - total.lds_bank_conflicts),
+        number(total.executions), ratio(total.executions, all));
   }
   write("</table></nav>");
 }

@@ -94,7 +94,8 @@ std::vector<Row> rows_of(const Statistics::Profile& profile) {
   for (u32 number = 0; Row& row : rows)
     if (!row.label.empty()) row.label = fmt::format("L{}", ++number);
   for (Row& row : rows) {
-    const std::string_view label = row.destination ? std::string_view(rows[*row.destination].label) : "";
+    const std::string_view label =
+        row.destination ? std::string_view(rows[*row.destination].label) : "";
     codec.print(instructions.at(row.address).instruction, {.llvm_dialect = true, .label = label},
                 row.text);
   }

@@ -48,6 +48,8 @@ dd b { display: block; color: var(--ink); font-size: 23px; }
 .finding {
   margin: 6px 0; padding: 8px 12px; border-left: 4px solid var(--bad); background: var(--alert);
 }
+.findings { max-height: 200px; overflow-y: auto; }
+.findings p { margin: 2px 0; padding-block: 3px; }
 
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 1px 8px; text-align: right; white-space: nowrap; }

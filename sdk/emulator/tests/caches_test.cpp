@@ -163,18 +163,22 @@ constexpr std::string_view pointer_in_s0 = ".amdhsa_user_sgpr_kernarg_segment_pt
 
 TEST(StrictCaches, KeepTheScalarCacheApartFromVectorStores) {
   for (const std::string between : {"", "s_dcache_inv"}) {
-    KernelRig rig = KernelRig::from_assembly("gfx942", fmt::format(R"(
+    KernelRig rig = KernelRig::from_assembly("gfx942",
+                                             fmt::format(R"(
         s_load_dwordx2 s[4:5], s[0:1], 0
         s_load_dword s6, s[4:5], 0
         v_mov_b32 v1, 7
         global_store_dword v0, v1, s[4:5]
         {}
-        s_load_dword s6, s[4:5], 0)", between), pointer_in_s0);
+        s_load_dword s6, s[4:5], 0)",
+                                                         between),
+                                             pointer_in_s0);
     rig.buffer(1);
     rig.options = {.checks = Checks::none(), .instruments = {std::make_shared<Caches>(strict)}};
     const std::string findings = rig.run({});
     if (between.empty()) {
-      EXPECT_THAT(findings, AllOf(HasSubstr("k.s:7:"), HasSubstr("k.s:5:"), HasSubstr("s_dcache_inv")));
+      EXPECT_THAT(findings,
+                  AllOf(HasSubstr("k.s:7:"), HasSubstr("k.s:5:"), HasSubstr("s_dcache_inv")));
     } else {
       EXPECT_EQ(findings, "");
     }
@@ -192,7 +196,8 @@ TEST(StrictCaches, ReportASpinOnAStaleFlagAndLetItEnd) {
     spin:
       global_load_dword v1, v0, s[4:5]
       v_cmp_eq_u32 vcc, 0, v1
-      s_cbranch_vccnz spin)", pointer_in_s0);
+      s_cbranch_vccnz spin)",
+                                           pointer_in_s0);
   rig.buffer(1);
   rig.options.checks = Checks::none();
   rig.options.threads = 1;
@@ -253,7 +258,9 @@ TEST_F(CacheCommand, TakesModesMemoryTypesAndGeometry) {
   for (const char* type : {"data=uc", "1=CC", "@0=uc"})
     EXPECT_EQ(run({"--cache=strict", "--memory-type", type}).status, 0) << type;
   EXPECT_EQ(run({"--cache=strict", "--memory-type=out=uc"}).status, 1);
-  const std::string geometry = folder.write("g.toml", "\xef\xbb\xbf" "dies = 1\r\n[l2]\r\nways = 8\r\n");
+  const std::string geometry = folder.write("g.toml",
+                                            "\xef\xbb\xbf"
+                                            "dies = 1\r\n[l2]\r\nways = 8\r\n");
   EXPECT_EQ(run({"--cache=strict", "--cache-geometry", geometry}).status, 0);
 }
 

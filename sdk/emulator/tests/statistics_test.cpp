@@ -20,7 +20,8 @@ using ::testing::Not;
 constexpr std::string_view descriptor = R"(.amdhsa_user_sgpr_kernarg_segment_ptr 1
     .amdhsa_group_segment_fixed_size 32768)";
 
-/// The counts of `instruction` in one wave, where v1 is `stride` times the lane and s[4:5] a buffer.
+/// The counts of `instruction` in one wave, where v1 is `stride` times the lane and s[4:5] a
+/// buffer.
 Statistics::Counts counts_of(std::string_view target, u32 stride, std::string_view instruction) {
   KernelRig rig = KernelRig::from_assembly(
       target,
@@ -77,9 +78,10 @@ TEST(Statistics, CountTheLinesThatAnAccessTouches) {
 TEST(Statistics, GiveHitsToTheInstructionThatHadThem) {
   const auto second_load = [](std::string_view between, std::string_view suffix) {
     const cache::Counts counts =
-        counts_of("gfx942", 4,
-                  fmt::format("global_load_dword v2, v1, s[4:5]\n{}\nglobal_load_dword v3, v1, s[4:5] {}",
-                              between, suffix))
+        counts_of(
+            "gfx942", 4,
+            fmt::format("global_load_dword v2, v1, s[4:5]\n{}\nglobal_load_dword v3, v1, s[4:5] {}",
+                        between, suffix))
             .cache;
     return std::array{counts.l1_hits, counts.l1_misses, counts.l2_hits, counts.l2_misses};
   };
@@ -95,8 +97,9 @@ TEST(Statistics, CountLdsBankConflicts) {
   constexpr std::string_view load = "ds_read_b32 v2, v1";
   constexpr std::string_view wide = "ds_read_b128 v[4:7], v1";
   // Lanes 0-3 and 4-7 ask for the same banks, and meet only in a store's phases.
-  const std::string folded = "v_and_b32 v2, 3, v0\nv_lshlrev_b32 v2, 4, v2\n"
-                             "v_and_b32 v3, 4, v0\nv_lshl_add_u32 v1, v3, 5, v2\n";
+  const std::string folded =
+      "v_and_b32 v2, 3, v0\nv_lshlrev_b32 v2, 4, v2\n"
+      "v_and_b32 v3, 4, v0\nv_lshl_add_u32 v1, v3, 5, v2\n";
   const std::tuple<const char*, u32, std::string, u64, u64> cases[] = {
       {"gfx942", 0, std::string(load), 2, 0},
       {"gfx942", 4, std::string(load), 2, 0},
@@ -147,7 +150,8 @@ TEST(Report, PutsFindingsAndFaultsInPlaceAndKeepsNamesAsText) {
       s_cbranch_execnz fault
       v_mov_b32 v4, 12345
     fault:
-      global_load_dword v5, v[2:3], off)", descriptor));
+      global_load_dword v5, v[2:3], off)",
+                                                                descriptor));
   const Outcome outcome =
       run_rasm({"run", file, "--arch=gfx942", "--grid=1", "--block=64", "--report=-"});
   EXPECT_EQ(outcome.status, 1);
@@ -155,9 +159,9 @@ TEST(Report, PutsFindingsAndFaultsInPlaceAndKeepsNamesAsText) {
   EXPECT_THAT(page, AllOf(Not(HasSubstr("<script")), Not(HasSubstr("<i>")), Not(HasSubstr("://")),
                           HasSubstr("&#60;script&#62;"), HasSubstr("&#60;i&#62;&#38;.s")));
   std::size_t at = 0;
-  for (const char* part : {"2 findings", "LDS bank conflicts", "32×", "Occupancy: 1 of 8", "Listing",
-                           "v_mov_b32_e32 v3, v2", "[waits]", "s_cbranch_execnz L1", "cold", "0x3039",
-                           "L1:", "global_load_dword", "[bounds]", "</html>"}) {
+  for (const char* part : {"2 findings", "LDS bank conflicts", "32×", "Occupancy: 1 of 8",
+                           "Listing", "v_mov_b32_e32 v3, v2", "[waits]", "s_cbranch_execnz L1",
+                           "cold", "0x3039", "L1:", "global_load_dword", "[bounds]", "</html>"}) {
     at = page.find(part, at);
     ASSERT_NE(at, std::string::npos) << part;
   }
@@ -168,17 +172,22 @@ TEST(Occupancy, AgreesWithTheCompiler) {
   u32 count = 0;
   for (const u32 block : {64, 256, 768}) {
     const auto add = [&](const std::string& body) {
-      source += fmt::format("kernel __attribute__((reqd_work_group_size({}, 1, 1))) "
-                            "void k{}(global int* at) {{ {} }}\n", block, count++, body);
+      source += fmt::format(
+          "kernel __attribute__((reqd_work_group_size({}, 1, 1))) "
+          "void k{}(global int* at) {{ {} }}\n",
+          block, count++, body);
     };
-    for (const u32 last : {3, 24, 40, 64, 72, 79}) add(fmt::format(R"(__asm volatile("" ::: "v{}");)", last));
+    for (const u32 last : {3, 24, 40, 64, 72, 79})
+      add(fmt::format(R"(__asm volatile("" ::: "v{}");)", last));
     if (block < 768) add(R"(__asm volatile("" ::: "v200");)");
-    for (const u32 bytes : {10240, 20480, 61440}) add(fmt::format("volatile local char x[{}]; x[*at] = 1;", bytes));
+    for (const u32 bytes : {10240, 20480, 61440})
+      add(fmt::format("volatile local char x[{}]; x[*at] = 1;", bytes));
   }
   const TemporaryFolder folder;
   for (const std::string_view target : ten_targets) {
     for (const char* mode : {"-mno-cumode", "-mcumode", "-mwavefrontsize64"}) {
-      if (mode != std::string_view("-mno-cumode") && !find_target(target).has("paired_compute_units"))
+      if (mode != std::string_view("-mno-cumode") &&
+          !find_target(target).has("paired_compute_units"))
         continue;
       const std::string text = compile_opencl(target, source, {"-S", mode});
       const CodeObject code = load(folder.write("k.s", text));

@@ -13,8 +13,8 @@
 #include <optional>
 
 #include "rasm/core/cache_model.hpp"
-#include "rasm/emulator/cache/tags.hpp"
 #include "rasm/emulator/cache/paged_memory.hpp"
+#include "rasm/emulator/cache/tags.hpp"
 
 namespace rasm::cache {
 
@@ -196,6 +196,7 @@ class L1 {
     u64 address;
     u64 last_access;
     std::byte* bytes;
+    const std::atomic<u32>* newest_version;
     u64 synchronised;  ///< When the cache last had, before it took this copy.
     Page* page;
     u32 version;
@@ -213,6 +214,7 @@ class L1 {
   void load_pieces(const MemoryAccess& access, std::byte* data, Traffic& traffic);
   u16& hint(u64 line_address);
   Line* find(u64 line_address);
+  bool hit_plainly(Line& line, Traffic& traffic);
   Line* hold(u64 line_address, const MemoryAccess& access, Traffic& traffic);
   void drop(u64 address);
   void pass_on(const auto& request);

@@ -112,7 +112,9 @@ class PagedMemory {
     Page* guess = recent(address).load(std::memory_order_acquire);
     return guess != nullptr && address - guess->start_ < Page::size ? *guess : look_up(address);
   }
-  void prefetch(u64 address) { __builtin_prefetch(recent(address).load(std::memory_order_relaxed)); }
+  void prefetch(u64 address) {
+    __builtin_prefetch(recent(address).load(std::memory_order_relaxed));
+  }
 
  private:
   static constexpr u32 recent_pages = 8192;

@@ -29,7 +29,9 @@ class ByteFlags {
  public:
   explicit ByteFlags(std::size_t bytes) : words_(make_zeroed<u16>(bytes / word_bits)) {}
 
-  bool operator[](std::size_t at) const { return (words_[at / word_bits] >> at % word_bits & 1) != 0; }
+  bool operator[](std::size_t at) const {
+    return (words_[at / word_bits] >> at % word_bits & 1) != 0;
+  }
   void assign(std::size_t first, u32 count, bool value);
   /// How many flags from `first` on have this value, up to `most`.
   u32 run(std::size_t first, u32 most, bool value) const;
@@ -73,6 +75,7 @@ class Tags {
   u32 victim(u32 set) const;
   /// Makes the way the most recently used, and that of the line at `address`.
   void use(u32 set, u32 way, u64 address);
+  void touch(u32 set, u32 way) { row(set)[ways_ + way] = ++row(set)[2 * ways_]; }
   void clear(u32 set, u32 way);
   void prefetch(u32 set) const;
 
@@ -101,9 +104,8 @@ inline void Tags::prefetch(u32 set) const {
 }
 
 inline void Tags::use(u32 set, u32 way, u64 address) {
-  u64* tags = row(set);
-  tags[way] = tag_of(address);
-  tags[ways_ + way] = ++tags[2 * ways_];
+  row(set)[way] = tag_of(address);
+  touch(set, way);
 }
 
 }  // namespace rasm::cache
