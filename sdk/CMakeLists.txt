@@ -19,5 +19,8 @@ add_subdirectory(plugin_kit)
 
 rasm_add_tests_below("")
 if(RASM_BUILD_TESTS)
+  target_link_libraries(jit_tests PRIVATE rasm::amdgpu)
+endif()
+if(RASM_BUILD_TESTS)
   target_link_libraries(plugin_kit_tests PRIVATE rasm::conformance rasm::cdna)
 endif()

@@ -1,8 +1,11 @@
 // The module's entry: regions go through a few cheap passes and ORC to the host's machine code.
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/EHFrameRegistrationPlugin.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar.h>
@@ -26,12 +29,29 @@ T checked(llvm::Expected<T> outcome) {
 }
 
 orc::JITTargetMachineBuilder describe_host() {
+  // These passes took a third of the time and made the code no faster. This LLVM is the module's
+  // own.
+  constexpr std::array options{
+      "rasm",         "-disable-post-ra",     "-enable-misched=false", "-disable-lsr",
+      "-disable-cgp", "-disable-machine-cse", "-disable-machine-licm", "-disable-machine-sink"};
+  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   orc::JITTargetMachineBuilder host = checked(orc::JITTargetMachineBuilder::detectHost());
   host.setCodeModel(llvm::CodeModel::Small).setRelocationModel(llvm::Reloc::PIC_);
   host.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return host;
+}
+
+/// Called handlers report faults by exceptions, which must be able to pass through compiled code.
+std::unique_ptr<orc::LLJIT> make_linker(const orc::JITTargetMachineBuilder& host) {
+  auto jit = checked(orc::LLJITBuilder()
+                         .setJITTargetMachineBuilder(host)
+                         .setPlatformSetUp(orc::setUpInactivePlatform)
+                         .create());
+  llvm::cast<orc::ObjectLinkingLayer>(jit->getObjLinkingLayer())
+      .addPlugin(checked(orc::EHFrameRegistrationPlugin::Create(jit->getExecutionSession())));
+  return jit;
 }
 
 class Compiler {
@@ -71,10 +91,7 @@ class Compiler {
 
   orc::JITTargetMachineBuilder host_ = describe_host();
   std::unique_ptr<llvm::TargetMachine> machine_ = checked(host_.createTargetMachine());
-  std::unique_ptr<orc::LLJIT> jit_ = checked(orc::LLJITBuilder()
-                                                 .setJITTargetMachineBuilder(host_)
-                                                 .setPlatformSetUp(orc::setUpInactivePlatform)
-                                                 .create());
+  std::unique_ptr<orc::LLJIT> jit_ = make_linker(host_);
   llvm::LLVMContext context_;
   StepLibrary steps_{context_};
   u64 count_ = 0;

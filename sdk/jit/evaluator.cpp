@@ -3,8 +3,10 @@
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ProfDataUtils.h>
 
 namespace rasm::jit {
@@ -125,35 +127,23 @@ class Evaluator {
     return branch->getSuccessor(staying);
   }
 
-  /// What the step returns if a branch's way leads straight to its end; else null.
-  static Value* returned_at_once(const llvm::BranchInst& branch, u32 way) {
-    const BasicBlock* from = branch.getParent();
-    const BasicBlock* block = branch.getSuccessor(way);
-    if (block->size() == 1 && block->getSingleSuccessor() != nullptr)
-      from = std::exchange(block, block->getSingleSuccessor());
-    const auto* end = dyn_cast<llvm::ReturnInst>(block->getTerminator());
-    const auto has_effects = [](const llvm::Instruction& instruction) {
-      return instruction.mayHaveSideEffects() && !instruction.isLifetimeStartOrEnd();
-    };
-    if (end == nullptr || llvm::any_of(*block, has_effects)) return nullptr;
-    return end->getReturnValue()->DoPHITranslation(block, from);
-  }
-
-  bool is_rare(const llvm::BranchInst& branch, u32 way) const {
+  static bool is_rare(const llvm::BranchInst& branch, u32 way) {
     constexpr u64 rare_odds = 1000;
     llvm::SmallVector<u32, 2> weights;
-    if (llvm::extractBranchWeights(branch, weights) && weights[way] * rare_odds < weights[1 - way])
-      return true;
-    const auto* result = llvm::dyn_cast_if_present<ConstantInt>(returned_at_once(branch, way));
     return isa<llvm::UnreachableInst>(branch.getSuccessor(way)->getTerminator()) ||
-           (result != nullptr && result->isMinusOne());
+           (llvm::extractBranchWeights(branch, weights) &&
+            weights[way] * rare_odds < weights[1 - way]);
   }
 
+  /// Whether a branch's way does nothing but return the next micro-op.
   bool only_goes_on(const llvm::BranchInst& branch, u32 way) const {
-    const Value* result = returned_at_once(branch, way);
+    const BasicBlock& block = *branch.getSuccessor(way);
+    const auto* end = dyn_cast<llvm::ReturnInst>(block.getTerminator());
+    if (end == nullptr || llvm::any_of(block, std::mem_fn(&llvm::Instruction::mayHaveSideEffects)))
+      return false;
+    const Value* result = end->getReturnValue()->DoPHITranslation(&block, branch.getParent());
     i64 offset = 0;
-    return result != nullptr &&
-           llvm::GetPointerBaseWithConstantOffset(result, offset, query_.DL) ==
+    return llvm::GetPointerBaseWithConstantOffset(result, offset, query_.DL) ==
                call_.step->getArg(1) &&
            offset == sizeof(MicroOp);
   }
@@ -222,6 +212,7 @@ class Evaluator {
       operands.push_back(
           module.getOrInsertFunction(callee.getName(), callee.getFunctionType()).getCallee());
     }
+    if (source.getOpcode() == llvm::Instruction::Sub) drop_uniform_part(operands[0], operands[1]);
     llvm::Instruction* own = source.clone();
     for (const auto [at, operand] : llvm::enumerate(operands)) own->setOperand(at, operand);
     builder_.Insert(own);
@@ -229,6 +220,23 @@ class Evaluator {
     if (simpler == nullptr) return own;
     own->eraseFromParent();
     return simpler;
+  }
+
+  /// How lanes differ from the first is the same whatever has been added to them all. So a pattern
+  /// of addresses is tested once for all the registers that derive from it.
+  void drop_uniform_part(Value*& lanes, Value*& first_lane) {
+    using namespace llvm::PatternMatch;
+    if (!match(first_lane, m_Shuffle(m_Specific(lanes), m_Value(), m_ZeroMask()))) return;
+    Value* varying = lanes;
+    for (Value *left = nullptr, *right = nullptr;
+         match(varying, m_Add(m_Value(left), m_Value(right)));) {
+      if (llvm::isSplatValue(left)) std::swap(left, right);
+      if (!llvm::isSplatValue(right)) break;
+      varying = left;
+    }
+    lanes = varying;
+    first_lane = builder_.CreateShuffleVector(
+        varying, cast<llvm::ShuffleVectorInst>(first_lane)->getShuffleMask());
   }
 
   u32 size_of(Type* type) const { return query_.DL.getTypeStoreSize(type); }

@@ -84,10 +84,7 @@ class Probe final : Surroundings {
     note(offset, lanes_ / 8, true);
     habits_.masks_written.push_back(offset);
   }
-  void doubt(Value* lanes) override {
-    const auto* known = llvm::dyn_cast<llvm::Constant>(lanes);
-    habits_.inlines = known == nullptr || known->isNullValue();
-  }
+  void doubt(Value* /*lanes*/) override {}
   void give_up_if(Value* /*condition*/) override {}
   void leave_if(Value* /*condition*/, llvm::function_ref<Value*()> way) override {
     habits_.steers = true;

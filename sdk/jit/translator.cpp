@@ -241,6 +241,7 @@ class Translator final : Surroundings {
     if (Value* doubted = doubts.settle(body)) branch_rarely(body, doubted, slices.give_up);
     undo_on_giving_up(rows.overwritten_inputs(rows_end()), *slices.give_up,
                       *llvm::cast<llvm::Instruction>(base), shift);
+    rows.commit_early(base, rows_end());
     rows.commit(base, rows_end());
 
     BasicBlock* before = main_.GetInsertBlock();

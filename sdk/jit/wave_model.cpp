@@ -198,6 +198,17 @@ std::vector<RegisterOffset> Rows::overwritten_inputs(RegisterOffset end) const {
   return offsets;
 }
 
+void Rows::commit_early(Value* base, RegisterOffset end) {
+  for (auto& [offset, row] : rows_) {
+    auto* made = llvm::dyn_cast_if_present<llvm::Instruction>(row.whole);
+    if (offset >= end || !row.dirty || row.input || row.latest != nullptr || made == nullptr)
+      continue;
+    Builder there(made->getParent(), std::next(made->getIterator()));
+    there.CreateAlignedStore(made, byte_address(there, base, offset), row_alignment);
+    row.dirty = false;
+  }
+}
+
 void Rows::commit(Value* base, RegisterOffset end) {
   for (auto& [offset, row] : rows_) {
     if (offset < end && std::exchange(row.dirty, false))

@@ -75,6 +75,9 @@ class Rows {
   Value* whole(RegisterOffset offset);
   /// Those below `end` whose old values were used, and that a commit would change.
   std::vector<RegisterOffset> overwritten_inputs(RegisterOffset end) const;
+  /// Stores results that replace no input where they are made, which frees their host registers.
+  /// Right only in straight code, which makes them all again if it is run again.
+  void commit_early(Value* base, RegisterOffset end);
   /// Rows from `end` on are temporaries.
   void commit(Value* base, RegisterOffset end);
 

@@ -19,52 +19,64 @@ struct TiledLoad {
   RegisterOffset address;
   RegisterOffset result;
   std::array<u32, 2> offsets;
-  u32 reach;                        ///< How far past its address a lane reads.
-  mutable u32 spacing = irregular;  ///< In bytes between lanes, the last time.
+  u32 reach;  ///< How far past its address a lane reads.
   const std::array<LocalSite, 2>* general;
+  // As they were the last time.
+  mutable u32 spacing = irregular;  ///< In bytes between lanes.
+  mutable u32 phase = 0;            ///< Of the first lane's address, within the widest spacing.
+  mutable u32 lds_bytes = 0;
+
+  void note(u32 bytes_apart, u32 start, std::span<std::byte> lds) const {
+    spacing = bytes_apart;
+    phase = bytes_apart == 0 ? 0 : start % (4 * widest_step);
+    lds_bytes = lds.size();
+  }
 };
 
-/// Loads begin at whole steps where they can, so that those for neighbouring columns are the same.
+/// `Dwords` of each lane's `Step`, from the one numbered `skipped` on.
 template <u32 Dwords, u32 Step, u32 Skipped = Step - Dwords>
-[[gnu::always_inline]] inline Rows<Dwords> read_columns(const std::byte* start, u32 offset) {
+[[gnu::always_inline]] inline Rows<Dwords> read_columns(const std::byte* from, u32 skipped) {
   if constexpr (Skipped > 0) {
-    if (offset % (4 * Step) != 4 * Skipped)
-      return read_columns<Dwords, Step, Skipped - 1>(start, offset);
+    if (skipped != Skipped) return read_columns<Dwords, Step, Skipped - 1>(from, skipped);
   }
-  const auto all =
-      deinterleave<Step>(read<Vector<u32, Step * group_lanes>>(start + (offset - 4 * Skipped)));
+  const auto all = deinterleave<Step>(read<Vector<u32, Step * group_lanes>>(from));
   Rows<Dwords> rows;
   std::copy_n(&all[Skipped], Dwords, rows.begin());
   return rows;
 }
 
 template <u32 Dwords, u32 Step = widest_step>
-[[gnu::always_inline]] inline Rows<Dwords> read_spaced(const std::byte* start, u32 offset,
-                                                       u32 spacing) {
+[[gnu::always_inline]] inline Rows<Dwords> read_spaced(const std::byte* from, u32 spacing,
+                                                       u32 skipped) {
   if constexpr (Step >= Dwords) {
-    return spacing == 4 * Step ? read_columns<Dwords, Step>(start, offset)
-                               : read_spaced<Dwords, Step / 2>(start, offset, spacing);
+    return spacing == 4 * Step ? read_columns<Dwords, Step>(from, skipped)
+                               : read_spaced<Dwords, Step / 2>(from, spacing, skipped);
   } else {
     Rows<Dwords> rows;
-    for (u32 row = 0; row < Dwords; ++row) rows[row] = read<u32>(start + offset + 4 * row);
+    for (u32 row = 0; row < Dwords; ++row) rows[row] = read<u32>(from + 4 * row);
     return rows;
   }
 }
 
-/// Expects the spacing that the interpreter saw.
+/// Expects what the interpreter saw. Reads begin at a whole multiple of the spacing where they can:
+/// then those for neighbouring columns are one and the same, and end where their tile does.
 template <u32 Dwords, u32 Places>
 u16 load_slice(const Slice& slice, const TiledLoad& args) {
   const u32 spacing = Slice::hint(args.spacing);
+  const i64 lds_bytes = Slice::hint(args.lds_bytes);
   const std::span<std::byte> lds = slice.wave.workgroup->lds;
   const Group address = read(slice.row(args.address));
-  const u32 start = address[0];
-  if (spacing == TiledLoad::irregular) return Slice::declined;
-  if (!same(address, lane_in_group * spacing + start)) return Slice::declined;
-  const i64 room = static_cast<i64>(lds.size()) - start;
-  if (room < spacing * group_lanes + args.reach) return Slice::declined;
+  Slice::require(spacing != TiledLoad::irregular);
+  Slice::require(std::ssize(lds) >= lds_bytes);
+  Slice::require(same(address - address[0], lane_in_group * spacing));
 #pragma unroll
   for (u32 place = 0; place < Places; ++place) {
-    const Rows<Dwords> rows = read_spaced<Dwords>(&lds[start], args.offsets[place], spacing);
+    const u32 phase = (Slice::hint(args.phase) + args.offsets[place]) & (spacing - 1);
+    const u32 skipped = spacing != 0 && phase + 4 * Dwords <= spacing ? phase / 4 : 0;
+    const u64 start = u64{address[0]} + args.offsets[place] - 4 * skipped;
+    const i64 last_start = lds_bytes - std::max(spacing * group_lanes, 4 * Dwords);
+    Slice::require(last_start >= 0 && start <= static_cast<u64>(last_start));
+    const Rows<Dwords> rows = read_spaced<Dwords>(&lds[start], spacing, skipped);
     for (u32 row = 0; row < Dwords; ++row)
       write(slice.row(args.result + 4 * (place * Dwords + row) * slice.wave.lanes), rows[row]);
   }
@@ -87,6 +99,7 @@ struct Tiled {
     }
     if (!same(differences, 0) || u64{std::ranges::max(starts)} + args.reach > lds.size())
       return false;
+    args.note(0, 0, lds);
 
     u32* result = wave.at(args.result);
     const std::array<u32, 2> offsets = args.offsets;
@@ -109,8 +122,9 @@ struct Tiled {
     Group differences{};
     for (u32 group = 0; group < groups; ++group)
       differences |= read(address + group * group_lanes) ^ expected;
-    if (!same(differences, 0) || u64{start} + 4 * Step * group_lanes + args.reach > lds.size())
-      return false;
+    if (!same(differences, 0)) return false;
+    args.note(4 * Step, start, lds);
+    if (u64{start} + 4 * Step * group_lanes + args.reach > lds.size()) return false;
 
     u32* result = wave.at(args.result);
     const std::array<u32, 2> offsets = args.offsets;
@@ -134,11 +148,10 @@ struct Tiled {
 
   static void load(Wave& wave, const TiledLoad& args) {
     const u32 spacing = wave.at(args.address)[1] - wave.at(args.address)[0];
-    args.spacing = spacing;
+    args.spacing = TiledLoad::irregular;
     if (wave.all_active &&
         (spacing == 0 ? load_rows(wave, args) : load_spaced(wave, args, spacing))) [[likely]]
       return;
-    args.spacing = TiledLoad::irregular;
     for (u32 place = 0; place < Places; ++place) access_local(wave, (*args.general)[place]);
   }
 };

@@ -3,12 +3,13 @@
 namespace rasm::emulator {
 
 void Profile::run_slice(Wave& wave) {
+  const u64 all_lanes = low_bits<u64>(wave.lanes);
   auto latest = paths.end();
   for (const MicroOp* op = wave.next; op != nullptr;) {
     Path path{.first = op, .resumes = latest == paths.end()};
     bool partly_active = false;
     do {
-      partly_active |= !wave.all_active && wave.exec() != 0;
+      partly_active |= wave.exec() != 0 && wave.exec() != all_lanes;
       wave.current = path.last = op;
       op = op->run(wave, op);
     } while (op == path.last + 1);

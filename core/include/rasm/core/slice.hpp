@@ -14,7 +14,6 @@ namespace rasm {
 struct Slice {
   static constexpr u32 lanes = 16;
   static constexpr u16 done = 0;
-  static constexpr u16 declined = 0xffff;
 
   const Wave& wave;  ///< For what all lanes share.
   std::byte* rows;
@@ -25,6 +24,11 @@ struct Slice {
   u32* row(RegisterOffset offset) const { return reinterpret_cast<u32*>(rows + offset); }
   /// Its part of a lane mask in scalar registers.
   u16& mask(RegisterOffset offset) const { return *reinterpret_cast<u16*>(masks + offset); }
+
+  /// The only way to branch on data. Unless the condition holds, the interpreter does the work.
+  static void require(bool condition) {
+    if (!condition) __builtin_trap();
+  }
 
   /// Reads an argument in which the interpreter notes what it has seen. Code that was compiled for
   /// one value is also used for others, so it must check what it assumes.
