@@ -92,7 +92,7 @@ std::string zsh_specification(const Help::Option& option) {
       boost::replace_all(text, special, "\\" + special);
     return text;
   };
-  const std::string about = fmt::format("[{}]", escaped(option.about));
+  std::string about = fmt::format("[{}]", escaped(option.about));
   if (option.placeholder.empty()) return about;
   const std::string choices =
       option.name == "arch" ? fmt::format("$({})", list_archs) : choices_of(option);

@@ -37,8 +37,8 @@ void print_usage(const std::string& usage) {
 
 void print_option(const Help::Option& option) {
   fmt::print(".TP\n");
-  if (!option.letter.empty()) fmt::print("\\fB\\-{}\\fR, ", option.letter);
-  fmt::print("\\fB\\-\\-{}\\fR", roff(option.name));
+  if (!option.letter.empty()) fmt::print(R"(\fB\-{}\fR, )", option.letter);
+  fmt::print(R"(\fB\-\-{}\fR)", roff(option.name));
   if (!option.placeholder.empty()) fmt::print(" \\fI{}\\fR", roff(option.placeholder));
   fmt::print("\n{}\n", roff(option.about));
 }

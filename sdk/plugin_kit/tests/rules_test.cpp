@@ -1,9 +1,10 @@
 // Each rule of the conformance suite notices the defect that it is there for.
+#include "rasm/conformance/rules.hpp"
+
 #include <gmock/gmock.h>
 
 #include "rasm/amdgpu/gpu_lowering.hpp"
 #include "rasm/cdna/target.hpp"
-#include "rasm/conformance/rules.hpp"
 
 namespace rasm::conformance {
 namespace {
