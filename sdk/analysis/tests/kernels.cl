@@ -24,6 +24,20 @@ kernel void exchange(global uint* out, global const uint* in) {
   out[i] = tile[i ^ 1] * 3 + tile[i ^ 64] * tile[(5 * i) & 255] - tile[255 - i];
 }
 
+kernel void relay(global float* out, uint trips) {
+  local float tile[256];
+  float sum = 0;
+#pragma nounroll
+  for (uint trip = 0; trip < trips; ++trip) {
+    const int x = as_int(__builtin_amdgcn_sqrtf(out[id(x)]) + out[id(x) + 256]);
+    tile[id(x)] = as_float(__builtin_amdgcn_update_dpp(0, x, 0x111, 15, 15, true));
+    sync();
+    sum += tile[id(x) ^ 255];
+    sync();
+  }
+  out[id(x)] = sum;
+}
+
 kernel void lanes(global int* out, global const int* in) {
   int x = in[id(x)] * 3;
   x += __builtin_amdgcn_update_dpp(0, x, 0x111, 15, 15, true);

@@ -55,7 +55,15 @@ struct Source {
   u8 event = 0;
   bool transfer = false;
   bool writes = false;
+  bool atomic = false;
 };
+
+/// Whether it matters that `earlier` has completed. `own` is the access's source, if it has one.
+bool depends_on(const Source& earlier, AccessKind kind, const Source* own) {
+  if (kind == AccessKind::load) return earlier.writes;
+  if (!earlier.transfer) return !earlier.atomic || kind != AccessKind::atomic;
+  return own == nullptr || !own->transfer || !own->writes || !earlier.writes;
+}
 
 /// Calls `visit(dword, bytes)` for the dwords of an access, with a bit for each byte.
 void for_each_dword(u64 address, u32 size, const auto& visit) {
@@ -95,7 +103,7 @@ class LdsWatcher final : public Observer {
     if ((transfer || (is_plain_lds && effects.has(Effects::writes_lds))) &&
         sources_.size() <= 0xffff) {
       source = sources_.size();
-      sources_.push_back({site.address, event, transfer, effects.has(Effects::writes_lds)});
+      sources_.push_back({site.address, event, transfer, effects.has(Effects::writes_lds), effects.has(Effects::fence)});
     }
     binder.emit<issue>(IssueStep{this, events, source, effects.has(Effects::notifies)});
   }
@@ -220,12 +228,8 @@ class LdsWatcher final : public Observer {
         const Cell& cell = cells[dword];
         if (cell == harmless || (cell.bytes & bytes) == 0) return;
         harmless = cell;
-        const Source& source = sources_[cell.source];
-        const bool conflicts = access.kind == AccessKind::load
-                                   ? source.writes
-                                   : source.transfer && (own == nullptr || !own->transfer ||
-                                                         !own->writes || !source.writes);
-        if (const Queue* queue = conflicts ? open_queue(wave, cell) : nullptr)
+        if (!depends_on(sources_[cell.source], access.kind, own)) return;
+        if (const Queue* queue = open_queue(wave, cell))
           report(wave, access, lane, cell, *queue);
       });
     });

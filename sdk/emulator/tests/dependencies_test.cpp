@@ -159,5 +159,17 @@ TEST(RunChecks, AskForTheWaitBeforeTheBarrierWhicheverWaveRunsFirst) {
   }
 }
 
+TEST(RunChecks, AskForAStoreToCompleteBeforeAnotherWaveUpdatesIt) {
+  constexpr std::string_view body = R"(
+    {} v0, v0
+    s_barrier
+    v_xor_b32 v1, 256, v0
+    {} v1, v0)";
+  EXPECT_EQ(run("gfx942", fmt::format(body, "ds_add_u32", "ds_add_u32"), 128), "");
+  for (const auto* update : {"ds_add_u32", "ds_write_b32"})
+    EXPECT_THAT(run("gfx942", fmt::format(body, "ds_write_b32", update), 128),
+                HasSubstr("must wait for it before a barrier"));
+}
+
 }  // namespace
 }  // namespace rasm::testing
