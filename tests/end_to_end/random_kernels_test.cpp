@@ -9,6 +9,7 @@
 #include <cstring>
 #include <random>
 
+#include "rasm/analysis/check.hpp"
 #include "rasm/emulator/arguments.hpp"
 #include "support/support.hpp"
 
@@ -81,6 +82,7 @@ void check_batch(std::string_view target, u32 first_seed, u32 count) {
              wave64 ? "-mwavefrontsize64" : "-w"});
     const std::string file = read_file(folder / "gpu.co");
     const CodeObject code(Bytes(as_bytes(file).begin(), as_bytes(file).end()));
+    for (const Finding& finding : check(code)) ADD_FAILURE() << to_string(finding.diagnostic);
     for (u32 seed = first_seed; seed < first_seed + count; ++seed) compare(host, code, seed);
   }
 }

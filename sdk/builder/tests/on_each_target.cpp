@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../../code_object/tests/llvm_tools.hpp"
+#include "rasm/analysis/check.hpp"
 #include "rasm/core/codec.hpp"
 
 namespace rasm::testing {
@@ -63,6 +64,8 @@ KernelRig OnEachTarget::rig_for(KernelBuilder& builder) {
   text_ += text.substr(0, metadata);
   last_metadata_ = text.substr(metadata);
   built_.push_back(builder.finish());
+  for (const Finding& finding : check(built_.back(), {.strict = true}))
+    ADD_FAILURE() << to_string(finding.diagnostic);
   return KernelRig(built_.back());
 }
 

@@ -19,7 +19,7 @@ class OnEachTarget : public ::testing::TestWithParam<std::string> {
 
   /// With a name of its own.
   KernelBuilder kernel(const KernelOptions& options = {});
-  /// Finishes the kernel. Its text is checked when the test ends.
+  /// Finishes and checks the kernel. Its text goes to llvm-mc when the test ends.
   KernelRig rig_for(KernelBuilder& builder);
   static void run(KernelRig& rig, u32 block, u32 groups = 1);
 

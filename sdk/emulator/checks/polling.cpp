@@ -1,6 +1,7 @@
 #include "polling.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "emulator/program.hpp"
@@ -36,11 +37,13 @@ std::vector<Line> read_lines(const Target& target, const AddressMap& memory, u64
   return lines;
 }
 
+bool overlap(const RegisterUse& a, const RegisterUse& b) {
+  return a.file == b.file && a.index < b.index + b.dwords && b.index < a.index + a.dwords;
+}
+
 bool writes(const Line& line, const RegisterUse& registers) {
   return std::ranges::any_of(line.effects.registers(), [&](const RegisterUse& use) {
-    return use.has(RegisterUse::written) && use.file == registers.file &&
-           use.index < registers.index + registers.dwords &&
-           registers.index < use.index + use.dwords;
+    return use.has(RegisterUse::written) && overlap(use, registers);
   });
 }
 
@@ -65,6 +68,31 @@ bool rereads(std::span<const Line> loop, std::size_t at) {
   });
 }
 
+/// Whether what the loop's instruction `at` gives may decide one of the loop's branches.
+bool steers(std::span<const Line> loop, std::size_t at) {
+  std::vector<RegisterUse> derived;
+  for (std::size_t step = 0; step < loop.size(); ++step) {
+    const Effects& effects = loop[(at + step) % loop.size()].effects;
+    const bool follows = step == 0 || std::ranges::any_of(effects.registers(), [&](const RegisterUse& use) {
+      return use.has(RegisterUse::read) && std::ranges::any_of(derived, std::bind_front(overlap, use));
+    });
+    // Unoptimised code passes every value through memory, where it is not followed.
+    if (follows && (effects.flow != Flow::next || (step != 0 && effects.has(Effects::stores))))
+      return true;
+    for (const RegisterUse& use : effects.registers()) {
+      if (!use.has(RegisterUse::written)) continue;
+      if (follows) {
+        derived.push_back(use);
+      } else if (!use.per_lane()) {
+        std::erase_if(derived, [&](const RegisterUse& old) {
+          return old.dwords <= use.dwords && overlap(old, use);
+        });
+      }
+    }
+  }
+  return false;
+}
+
 bool is_polling_loop(const Target& target, std::span<const Line> loop, const Line& access) {
   const auto is_barrier = [&](const Line& line) {
     return target.codec().name(line.opcode).starts_with("s_barrier");
@@ -72,7 +100,7 @@ bool is_polling_loop(const Target& target, std::span<const Line> loop, const Lin
   if (std::ranges::any_of(loop, is_barrier)) return false;
   const auto own = std::ranges::find(loop, access.address, &Line::address);
   const auto twin = own != loop.end() ? own : std::ranges::find(loop, access.opcode, &Line::opcode);
-  return twin != loop.end() && rereads(loop, twin - loop.begin());
+  return twin != loop.end() && rereads(loop, twin - loop.begin()) && steers(loop, twin - loop.begin());
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace rasm::emulator {
 
 struct AccessSite {
   bool returns = false;  ///< It gives the wave a value.
-  /// It is in a short loop that reads one address again and again, or is that loop's first trip.
+  /// It is in a short loop that reads one address until the value ends it, or is its first trip.
   bool polls = false;
 };
 

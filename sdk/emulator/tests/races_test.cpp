@@ -45,6 +45,8 @@ constexpr auto scenarios = std::to_array<Scenario>({
      "while (!__atomic_compare_exchange_n(&a[0], &old, old * 3, 0, __ATOMIC_RELAXED, "
      "__ATOMIC_RELAXED));"
      "sync(); out[i] = a[0];"},
+    {"broadcast_too_early", true,
+     "if (i == 0) a[0] = n; uint sum = 0; _Pragma(\"nounroll\") for (uint t = 0; t < n; ++t) sum += a[0] * t; out[i] = sum;"},
     {"serial_sum_too_early", true,
      "a[i] = i; uint sum = 0; _Pragma(\"nounroll\") for (uint t = 0; t < 50 * n; ++t) sum += a[t]; "
      "out[i] = sum;"},
