@@ -95,6 +95,7 @@ in assembly, code objects and offload bundles. Nothing is run.)");
     as_usage("--allow", [&] { checking.waivers.add(waiver); });
   loading.kernel = checking.kernel;
   loading.assembler = assembly.get();
+  loading.assembler.check_registers = false;  // That is a finding here, among the others.
 
   std::vector<Finding> findings;
   bool ok = true;

@@ -40,6 +40,13 @@ TEST_F(Check, TakesAssemblyCodeObjectsAndBundles) {
   }
 }
 
+TEST_F(Check, ListsARegisterBeyondTheDescriptorAmongTheOtherFindings) {
+  const std::string wide = folder.write(
+      "wide.s",
+      kernel_source(find_target("gfx942"), "global_load_dword v1, v0, s[0:1]\nv_mov_b32 v64, v1"));
+  EXPECT_THAT(check(wide).err, AllOf(HasSubstr("[registers]"), HasSubstr("[waits]")));
+}
+
 TEST_F(Check, WritesSarif) {
   const Outcome outcome = check(source, {"--format", "sarif"});
   EXPECT_EQ(outcome.status, 1);

@@ -84,9 +84,11 @@ void assemble_into(PassResult& result, Sources& sources, const SourceFile& main,
   if (parser->Run(false) || object == nullptr) return;
   stream.flush();
 
-  for (const Excess& excess :
-       find_excess_registers(result.bytes, target, hooks.emitter().register_uses()))
-    sources.error(excess.message, excess.origin);
+  if (options.check_registers) {
+    for (const Excess& excess :
+         find_excess_registers(result.bytes, target, hooks.emitter().register_uses()))
+      sources.error(excess.message, excess.origin);
+  }
   result.code = hooks.emitter().code_origins();
 }
 

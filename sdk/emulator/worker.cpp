@@ -76,8 +76,19 @@ class Worker final : Dispatcher {
 
   void out_of_range(const Wave& wave, const MemoryFault& fault) override {
     const u64 place = wave.current->address;
-    if (run_->options().checks.bounds() && reported_.insert(place).second)
+    if (fault.space == Space::global) {
+      if (!may_read_past_buffers(place)) throw MemoryFault(fault);
+    } else if (run_->options().checks.bounds() && reported_.insert(place).second) {
       run_->report("bounds", place, wave, fault.lane, run_->at(place, describe(wave, fault)));
+    }
+  }
+
+  bool may_read_past_buffers(u64 place) {
+    if (!waived_.contains(place) &&
+        !run_->options().waivers.cover("bounds", run_->at(place, "", Severity::note).location))
+      return false;
+    waived_.insert(place);
+    return true;
   }
 
   void interrupt(const Wave& /*wave*/) override {
@@ -183,6 +194,7 @@ class Worker final : Dispatcher {
   u32 polling_rounds_ = 0;
   StallWatch::Member stall_;
   std::set<u64> reported_;
+  std::set<u64> waived_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ struct WaveRig::State final : Dispatcher {
   const Allocation* find(u64 address) const override { return map->find(address); }
   const Block& block(u64 address, u32 mode) override { return program->block_at(address, mode); }
   void out_of_range(const Wave& /*wave*/, const MemoryFault& fault) override {
+    // NOLINTNEXTLINE(*-throw-by-value-catch-by-reference): `MemoryFault` is a plain value.
+    if (fault.space == Space::global) throw fault;
     rig->out_of_range.push_back(fault);
   }
   void interrupt(const Wave& /*wave*/) override {}

@@ -109,9 +109,12 @@ void reach_global(const Wave& wave, const MemoryAccess& access, const Route& rou
       return;
     }
     MemoryFault fault = fault_of(access, lane);
-    if (!in_wave_scratch(address)) throw fault;  // NOLINT(*-throw-by-value-catch-by-reference)
-    fault.space = Space::scratch;
-    fault.address = own_offset(wave, address);
+    if (in_wave_scratch(address)) {
+      fault.space = Space::scratch;
+      fault.address = own_offset(wave, address);
+    } else if (access.kind != AccessKind::load) {
+      throw fault;  // NOLINT(*-throw-by-value-catch-by-reference): `MemoryFault` is a plain value.
+    }
     wave.dispatcher->out_of_range(wave, fault);
   });
   show(wave, only(access, global), route);
@@ -146,6 +149,17 @@ void copy_start_of_local(Wave& wave, const MemoryAccess& access, u32 lane, std::
   if (offset >= lds.size()) return;
   const u64 bytes = (lds.size() - offset) & ~u64{access.kind == AccessKind::load ? 3U : 0U};
   copy(access.kind, &lds[offset], data, bytes);
+}
+
+/// A load that may read past a buffer's ends gives the bytes that are inside.
+void load_part_of_global(const Wave& wave, const MemoryAccess& access, u32 lane, std::byte* data) {
+  for (u32 byte = 0; byte < access.bytes; ++byte) {
+    const u64 address = access.addresses[lane] + byte;
+    const Allocation* allocation = wave.dispatcher->find(address);
+    data[byte] = allocation != nullptr && allocation->contains(address, 1)
+                     ? *allocation->at(address)
+                     : std::byte{0};
+  }
 }
 
 void apply_atomic(Wave& wave, const Transfer& transfer, const MemoryAccess& access) {
@@ -347,6 +361,8 @@ void transfer(Wave& wave, const MemoryAccess& access, const Route& route,
     std::byte* own = &data[lane * access.bytes];
     if ((reach.direct >> lane & 1) == 0) {
       if (access.space == Space::local) copy_start_of_local(wave, access, lane, own);
+      if (access.space == Space::global && access.kind == AccessKind::load)
+        load_part_of_global(wave, access, lane, own);
     } else if (access.space == Space::scratch) {
       for (u32 byte = 0; byte < access.bytes; ++byte) {
         const u64 at = interleave(wave, access.addresses[lane] + byte, lane);

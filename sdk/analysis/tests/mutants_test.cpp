@@ -50,7 +50,8 @@ std::string joined(const Lines& lines) {
 
 /// The line with one more operation left in flight or one wait state fewer, if it says how many.
 std::optional<std::string> weakened(const std::string& line) {
-  static const std::regex wait(R"(\t(s_waitcnt vmcnt\(|s_wait_loadcnt 0x|s_wait_dscnt 0x)([0-8])(\)?))");
+  static const std::regex wait(
+      R"(\t(s_waitcnt vmcnt\(|s_wait_loadcnt 0x|s_wait_dscnt 0x)([0-8])(\)?))");
   static const std::regex no_op(R"(\ts_nop ([1-9][0-9]*))");
   std::smatch parts;
   if (std::regex_match(line, parts, wait))
@@ -66,7 +67,8 @@ std::vector<Mutant> mutants_of(const Lines& lines, const std::string& chosen) {
   std::vector<Mutant> mutants;
   for (std::size_t at = 0; at + 1 < lines.size(); ++at) {
     if (!std::regex_match(lines[at] + lines[at + 1], pattern)) continue;
-    for (const std::optional<std::string>& change : {std::optional<std::string>(""), weakened(lines[at])}) {
+    for (const std::optional<std::string>& change :
+         {std::optional<std::string>(""), weakened(lines[at])}) {
       if (!change) continue;
       Lines changed = lines;
       changed[at] = *change;
@@ -89,10 +91,10 @@ class Mutants : public ::testing::TestWithParam<std::string_view> {
   }
 
   static std::string built(const std::string& path) {
-    return std::string(as_text(assemble(read_file(source_path(path)),
-                                        {.arch = std::string(GetParam()),
-                                         .output = AssemblerOptions::Output::text})
-                                   .bytes));
+    return std::string(
+        as_text(assemble(read_file(source_path(path)), {.arch = std::string(GetParam()),
+                                                        .output = AssemblerOptions::Output::text})
+                    .bytes));
   }
 
   static void expect_found_and_fixed(const std::string& assembly, const std::string& chosen,

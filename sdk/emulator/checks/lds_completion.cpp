@@ -103,7 +103,8 @@ class LdsWatcher final : public Observer {
     if ((transfer || (is_plain_lds && effects.has(Effects::writes_lds))) &&
         sources_.size() <= 0xffff) {
       source = sources_.size();
-      sources_.push_back({site.address, event, transfer, effects.has(Effects::writes_lds), effects.has(Effects::fence)});
+      sources_.push_back({site.address, event, transfer, effects.has(Effects::writes_lds),
+                          effects.has(Effects::fence)});
     }
     binder.emit<issue>(IssueStep{this, events, source, effects.has(Effects::notifies)});
   }
@@ -229,8 +230,7 @@ class LdsWatcher final : public Observer {
         if (cell == harmless || (cell.bytes & bytes) == 0) return;
         harmless = cell;
         if (!depends_on(sources_[cell.source], access.kind, own)) return;
-        if (const Queue* queue = open_queue(wave, cell))
-          report(wave, access, lane, cell, *queue);
+        if (const Queue* queue = open_queue(wave, cell)) report(wave, access, lane, cell, *queue);
       });
     });
   }

@@ -73,9 +73,11 @@ bool steers(std::span<const Line> loop, std::size_t at) {
   std::vector<RegisterUse> derived;
   for (std::size_t step = 0; step < loop.size(); ++step) {
     const Effects& effects = loop[(at + step) % loop.size()].effects;
-    const bool follows = step == 0 || std::ranges::any_of(effects.registers(), [&](const RegisterUse& use) {
-      return use.has(RegisterUse::read) && std::ranges::any_of(derived, std::bind_front(overlap, use));
-    });
+    const bool follows =
+        step == 0 || std::ranges::any_of(effects.registers(), [&](const RegisterUse& use) {
+          return use.has(RegisterUse::read) &&
+                 std::ranges::any_of(derived, std::bind_front(overlap, use));
+        });
     // Unoptimised code passes every value through memory, where it is not followed.
     if (follows && (effects.flow != Flow::next || (step != 0 && effects.has(Effects::stores))))
       return true;
@@ -100,7 +102,8 @@ bool is_polling_loop(const Target& target, std::span<const Line> loop, const Lin
   if (std::ranges::any_of(loop, is_barrier)) return false;
   const auto own = std::ranges::find(loop, access.address, &Line::address);
   const auto twin = own != loop.end() ? own : std::ranges::find(loop, access.opcode, &Line::opcode);
-  return twin != loop.end() && rereads(loop, twin - loop.begin()) && steers(loop, twin - loop.begin());
+  return twin != loop.end() && rereads(loop, twin - loop.begin()) &&
+         steers(loop, twin - loop.begin());
 }
 
 }  // namespace

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include "support/kernel_rig.hpp"
+#include "support/matchers.hpp"
 
 namespace rasm::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -46,6 +48,30 @@ TEST(RunChecks, AreChosenByNameAndWaivedByPlace) {
   EXPECT_THAT(run("gfx942", both_faults, 64, "waits,hazards", "waits@k.s:5"),
               AllOf(HasSubstr("[hazards]"), Not(HasSubstr("[waits]"))));
   EXPECT_THAT(run("gfx942", both_faults, 64, "waits", "waits@15"), HasSubstr("[waits]"));
+}
+
+TEST(RunChecks, LetAWaivedLoadReadPastItsBufferButNeverAStore) {
+  const auto copy_tail = [](std::string_view load_comment, u32 store_offset) {
+    KernelRig rig = KernelRig::from_assembly("gfx942",
+                                             fmt::format(R"(
+      s_load_dwordx4 s[4:7], s[0:1]
+      v_lshlrev_b32 v0, 3, v0
+      s_waitcnt lgkmcnt(0)
+      global_load_dwordx2 v[2:3], v0, s[6:7] {}
+      s_waitcnt vmcnt(0)
+      global_store_dwordx2 v0, v[2:3], s[4:5] offset:{} // rasm: allow(bounds))",
+                                                         load_comment, store_offset),
+                                             ".amdhsa_user_sgpr_kernarg_segment_ptr 1");
+    const std::span out = rig.buffer(6);
+    std::ranges::fill(out, 9);
+    std::ranges::fill(rig.buffer<u8>(10), 1);
+    EXPECT_EQ(rig.run({.block = {3, 1, 1}}), "");
+    return std::vector(out.begin(), out.end());
+  };
+  constexpr std::string_view waiver = "// rasm: allow(bounds)";
+  EXPECT_THAT(copy_tail(waiver, 0), ElementsAre(0x01010101, 0x01010101, 0x0101, 0, 0, 0));
+  EXPECT_THAT([&] { copy_tail("", 0); }, fails_with("load", "[bounds]"));
+  EXPECT_THAT([&] { copy_tail(waiver, 4); }, fails_with("store", "[bounds]"));
 }
 
 TEST(RunChecks, FollowOnlyThePathsThatWavesTake) {

@@ -46,7 +46,8 @@ constexpr auto scenarios = std::to_array<Scenario>({
      "__ATOMIC_RELAXED));"
      "sync(); out[i] = a[0];"},
     {"broadcast_too_early", true,
-     "if (i == 0) a[0] = n; uint sum = 0; _Pragma(\"nounroll\") for (uint t = 0; t < n; ++t) sum += a[0] * t; out[i] = sum;"},
+     "if (i == 0) a[0] = n; uint sum = 0; _Pragma(\"nounroll\") for (uint t = 0; t < n; ++t) sum "
+     "+= a[0] * t; out[i] = sum;"},
     {"serial_sum_too_early", true,
      "a[i] = i; uint sum = 0; _Pragma(\"nounroll\") for (uint t = 0; t < 50 * n; ++t) sum += a[t]; "
      "out[i] = sum;"},

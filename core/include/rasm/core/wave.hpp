@@ -60,8 +60,8 @@ class Dispatcher {
   virtual const Allocation* find(u64 address) const = 0;
   /// The code at an address that is known only at run time.
   virtual const Block& block(u64 address, u32 mode) = 0;
-  /// An LDS or scratch access out of range. If this returns, do as the hardware does.
-  /// For global memory, throw the `MemoryFault` instead.
+  /// An LDS or scratch access, or a global load, out of range. If this returns, what is out of
+  /// range reads as zero and is not written. For a global store, throw the `MemoryFault` instead.
   virtual void out_of_range(const Wave& wave, const MemoryFault& fault) = 0;
   /// The wave asks for the host's attention, as device `printf` does.
   virtual void interrupt(const Wave& wave) = 0;

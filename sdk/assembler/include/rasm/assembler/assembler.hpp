@@ -23,9 +23,10 @@ struct AssemblerOptions {
   std::vector<std::string> include_folders;
   std::vector<std::pair<std::string, i64>> symbols;  ///< Defined before the first line.
 
-  bool source_map = false;     ///< Gives `Assembly::source_map`.
-  bool show_encoding = false;  ///< In text, a comment with each instruction's bytes.
-  u32 dwarf_version = 0;       ///< If not 0, debug information for the assembly is added.
+  bool source_map = false;      ///< Gives `Assembly::source_map`.
+  bool show_encoding = false;   ///< In text, a comment with each instruction's bytes.
+  u32 dwarf_version = 0;        ///< If not 0, debug information for the assembly is added.
+  bool check_registers = true;  ///< Refuses a kernel that names more than its descriptor allows.
   u32 code_object_version = 6;
   std::string triple = "amdgcn-amd-amdhsa";
   std::string llvm_features;           ///< Those that only directives depend on, such as `+cumode`.
