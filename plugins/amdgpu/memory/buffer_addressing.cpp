@@ -49,6 +49,9 @@ void access_buffer(Wave& wave, BufferSite* const& site) {
   const BufferDescriptor& buffer = site->address.descriptor(wave);
   PerLane<u64> addresses;
   const u64 in_range = site->address.locate(wave, buffer, 0, transfer.bytes, addresses);
+  if (buffer.add_lane_id && buffer.swizzle == 4 &&
+      move_if_split_in_scratch(wave, transfer, addresses, transfer.active(wave)))
+    return;
   if (transfer.bytes > 4 && transfer.kind != AccessKind::atomic) {
     const u64 clipped = transfer.active(wave) & ~in_range;
     PerLane<u64> unused;

@@ -329,6 +329,21 @@ void move_scratch(Wave& wave, const Transfer& transfer, const PerLane<u32>& offs
   }
 }
 
+bool move_if_split_in_scratch(Wave& wave, const Transfer& transfer, const PerLane<u64>& addresses,
+                              u64 lanes) {
+  if (lanes == 0 || !in_wave_scratch(addresses[std::countr_zero(lanes)])) return false;
+  const u64 last_start = 4 - std::min<u32>(transfer.bytes, 4);
+  u64 split = 0;
+  for_each_group(wave.lanes, [&](u32 first) {
+    split |= lane_bits((read<WideGroup>(&addresses[first]) & u64{3}) > last_start) << first;
+  });
+  if ((split & lanes) == 0) return false;
+  PerLane<u32> offsets{};
+  for_each_lane(lanes, [&](u32 lane) { offsets[lane] = own_offset(wave, addresses[lane]); });
+  move_scratch(wave, transfer, offsets, lanes);
+  return true;
+}
+
 void move_local_with_care(Wave& wave, const Transfer& transfer, const PerLane<u32>& offsets,
                           u64 lanes) {
   std::byte* lds = wave.workgroup->lds.data();

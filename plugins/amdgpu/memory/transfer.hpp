@@ -87,6 +87,10 @@ void move_global(Wave& wave, const Transfer& transfer, Window& window,
                  const PerLane<u64>& addresses, u64 lanes);
 /// `offsets` are in each lane's own memory.
 void move_scratch(Wave& wave, const Transfer& transfer, const PerLane<u32>& offsets, u64 lanes);
+/// For addresses from the private segment buffer. Compilers count on a misaligned access going on
+/// in the lane's own next dword, and not in its neighbour's. False if there is none such.
+bool move_if_split_in_scratch(Wave& wave, const Transfer& transfer, const PerLane<u64>& addresses,
+                              u64 lanes);
 /// For what `move_local` cannot hand straight to the mover.
 void move_local_with_care(Wave& wave, const Transfer& transfer, const PerLane<u32>& offsets,
                           u64 lanes);
