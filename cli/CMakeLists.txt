@@ -2,7 +2,7 @@ rasm_sources(sources)
 add_executable(rasm ${sources})
 target_compile_definitions(rasm PRIVATE RASM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rasm PRIVATE rasm::rasm Boost::program_options)
-add_dependencies(rasm rasm-plugins rasm-jit)
+add_dependencies(rasm rasm-hip-redirect rasm-jit rasm-plugins)
 add_executable(rasm::cli ALIAS rasm)
 rasm_install(rasm AS cli)
 

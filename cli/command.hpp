@@ -81,6 +81,8 @@ int archs(const Arguments& arguments);
 int check(const Arguments& arguments);
 int completions(const Arguments& arguments);
 int explain(const Arguments& arguments);
+int exec(const Arguments& arguments);
+int hipcc(const Arguments& arguments);
 int manual(const Arguments& arguments);
 int new_plugin(const Arguments& arguments);
 int run(const Arguments& arguments);

@@ -16,6 +16,8 @@ constexpr std::array commands{
     Command{"check", &check, "find missing waits and no-ops, without running"},
     Command{"test", &test, "run launch files, and compare their results"},
     Command{"explain", &explain, "describe a target or an instruction"},
+    Command{"exec", &exec, "run a HIP program on the emulator"},
+    Command{"hipcc", &hipcc, "compile a HIP program"},
     Command{"archs", &archs, "list the processors"},
     Command{"new-plugin", &new_plugin, "start a plugin for another processor"},
     Command{"completions", &completions, "write a shell's completion script"},

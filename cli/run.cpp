@@ -5,6 +5,7 @@
 
 #include "rasm/assembler/load.hpp"
 #include "rasm/emulator/arguments.hpp"
+#include "rasm/hip/gpu.hpp"
 #include "run_options.hpp"
 
 namespace rasm::cli {
@@ -52,6 +53,17 @@ Dim3 parse_size(std::string_view option, std::string_view text) {
   throw UsageError(fmt::format("{} takes at most three numbers", option));
 }
 
+RunOn choose_device(std::string_view device, bool compare, const Watch::Values& settings) {
+  if (!device.empty() && device != "cpu" && device != "hip")
+    throw UsageError("--device takes cpu or hip");
+  if (compare) return RunOn::both;
+  if (device != "hip") return RunOn::cpu;
+  for (const auto& [name, value] : settings)
+    if (!value.empty())
+      throw UsageError(fmt::format("--{} needs the emulator, or --compare", name));
+  return RunOn::hip;
+}
+
 struct LaunchFlags {
   std::string grid, block, cluster, lds, stack;
 
@@ -79,7 +91,8 @@ int run(const Arguments& arguments) {
   Arguments specs;
   std::string arch;
   std::string kernel_name;
-  std::string device = "cpu";
+  std::string device;
+  bool compare = false;
   Options options(R"(rasm run FILE --grid X[,Y[,Z]] --block X[,Y[,Z]] [--arg SPEC]... [OPTION]...
 
 Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
@@ -95,14 +108,16 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   options.value("kernel", "NAME", kernel_name, "needed where the file has several");
   LaunchFlags shape(options);
   options.values("arg", "SPEC", specs, "once for each of the kernel's arguments");
-  options.value("device", "cpu", device, "where to run it");
+  options.value("device", "cpu|hip", device, "the emulator (the default), or a GPU through HIP");
+  options.flag("compare", compare, "run on both, and show where the results differ");
   RunFlags flags(options);
   options.parse(arguments);
-  if (device != "cpu") throw UsageError("--device takes only cpu");
+  const RunOn where = choose_device(device, compare, flags.values());
   Launch launch = shape.launch();
   Watch watch = flags.watch();
   RunOptions run_options = watch.options();
 
+  if (where != RunOn::cpu && arch.empty()) arch = gpu_target_id();
   DeviceMemory memory;
   const Module module(memory, load(files.front(), {.arch = arch, .kernel = kernel_name}),
                       files.front());
@@ -111,10 +126,14 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   watch.validate(kernel);
   const ArgumentSpecs buffers(specs, kernel, memory, launch);
 
+  std::vector<Array> arrays;
+  for (const ArgumentSpecs::Output& output : buffers.outputs()) arrays.push_back(output.array);
+
   const std::vector<Diagnostic> findings = [&] {
+    if (where == RunOn::hip) return rasm::run(where, module, kernel, launch);
     const Attendant attendant(run_options);
     try {
-      return rasm::run(module, kernel, launch, run_options);
+      return rasm::run(where, module, kernel, launch, run_options, arrays);
     } catch (const KernelFault& fault) {
       return std::vector(fault.diagnostics().begin(), fault.diagnostics().end());
     }

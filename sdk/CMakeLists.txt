@@ -1,12 +1,11 @@
 rasm_sources(sources)
-list(FILTER sources EXCLUDE REGEX ^plugin_kit/)
-list(FILTER sources EXCLUDE REGEX ^jit/)
+list(FILTER sources EXCLUDE REGEX "^(hip/loader|hip/runtime|jit|plugin_kit)/")
 add_library(rasm-sdk SHARED ${sources})
 add_library(rasm::rasm ALIAS rasm-sdk)
 set_target_properties(rasm-sdk PROPERTIES OUTPUT_NAME rasm)
 target_include_directories(rasm-sdk
   PUBLIC analysis/include assembler/include builder/include code_object/include emulator/include
-         explain/include suite/include
+         explain/include hip/include suite/include
   PRIVATE .)
 target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::headers
                       nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus)
@@ -14,6 +13,7 @@ target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 rasm_install(rasm-sdk AS rasm)
 
+add_subdirectory(hip)
 add_subdirectory(jit)
 add_subdirectory(plugin_kit)
 
@@ -23,4 +23,8 @@ if(RASM_BUILD_TESTS)
 endif()
 if(RASM_BUILD_TESTS)
   target_link_libraries(plugin_kit_tests PRIVATE rasm::conformance rasm::cdna)
+  find_library(RASM_REAL_HIP amdhip64 REQUIRED)
+  target_compile_definitions(hip_tests PRIVATE RASM_REAL_HIP="${RASM_REAL_HIP}")
+  target_link_libraries(hip_tests PRIVATE amd_comgr)
+  add_dependencies(hip_tests hip-client hip-scenes)
 endif()

@@ -113,7 +113,7 @@ std::vector<Watch::Setting> Watch::settings() {
       {"timeout", Kind::text, "SECONDS", "stop a longer launch, and say where its waves are"},
       {"cache", Kind::text, "MODE",
        "model the caches: coherent, strict (finds stale reads) or none"},
-      {"cache-geometry", Kind::text, "FILE.toml", "cache sizes that replace the target's"},
+      {"cache-geometry", Kind::input, "FILE.toml", "cache sizes that replace the target's"},
       {"memory-type", Kind::repeated, "ARG=TYPE", "rw, uc, cc, wb or nt for an argument's buffer"},
       {"stats", Kind::report, "FILE.json", "each instruction's executions and memory costs"},
       {"report", Kind::report, "FILE.html", "the same as a page, with findings and occupancy"},

@@ -23,6 +23,7 @@ class Watch {
       text,
       flag,      ///< Any value turns it on.
       repeated,  ///< Its values are lines.
+      input,     ///< The path of a file to read.
       report,    ///< The path of a file that `write_reports` writes.
     };
 
