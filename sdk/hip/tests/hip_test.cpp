@@ -220,25 +220,29 @@ std::string text_at(amd_comgr_metadata_node_t map, const char* key) {
   return text.substr(0, size - 1);
 }
 
-/// Debian's comgr knows these processors, and versions up to 5.
-TEST(Comgr, ReadsOurCodeObjects) {
-  for (const std::string arch : {"gfx908", "gfx90a", "gfx1010", "gfx1030"}) {
-    const CodeObject code = load(source_path("examples/reduce.s"),
-                                 {.arch = arch, .assembler = {.code_object_version = 5}});
+/// A code object of ours in AMD's own reader.
+struct InComgr {
+  CodeObject code;
+  amd_comgr_data_t data{};
+
+  InComgr(std::string_view arch, u32 version)
+      : code(load(source_path("examples/reduce.s"),
+                  {.arch = std::string(arch), .assembler = {.code_object_version = version}})) {
     const std::string_view bytes = as_text(code.bytes());
-    const Kernel& kernel = code.kernel();
-    amd_comgr_data_t data{};
-    ASSERT_EQ(amd_comgr_create_data(AMD_COMGR_DATA_KIND_EXECUTABLE, &data), 0);
-    ASSERT_EQ(amd_comgr_set_data(data, bytes.size(), bytes.data()), 0);
+    EXPECT_EQ(amd_comgr_create_data(AMD_COMGR_DATA_KIND_EXECUTABLE, &data), 0);
+    EXPECT_EQ(amd_comgr_set_data(data, bytes.size(), bytes.data()), 0);
+  }
+  InComgr(const InComgr&) = delete;
+  InComgr& operator=(const InComgr&) = delete;
+  ~InComgr() { amd_comgr_release_data(data); }
+};
 
-    std::array<char, 100> isa{};
-    std::size_t size = 0;
-    ASSERT_EQ(amd_comgr_get_data_isa_name(data, &size, nullptr), 0);
-    ASSERT_EQ(amd_comgr_get_data_isa_name(data, &size, isa.data()), 0);
-    EXPECT_EQ(isa.data(), "amdgcn-amd-amdhsa--" + arch);
-
+TEST(Comgr, FindsOurKernelsThroughTheirMetadata) {
+  for (const std::string_view arch : ten_targets) {
+    const InComgr object(arch, 6);
+    const Kernel& kernel = object.code.kernel();
     std::array<amd_comgr_metadata_node_t, 3> path{};
-    ASSERT_EQ(amd_comgr_get_data_metadata(data, path.data()), 0);
+    ASSERT_EQ(amd_comgr_get_data_metadata(object.data, path.data()), 0);
     ASSERT_EQ(amd_comgr_metadata_lookup(path[0], "amdhsa.kernels", &path[1]), 0);
     ASSERT_EQ(amd_comgr_index_list_metadata(path[1], 0, &path[2]), 0);
     EXPECT_EQ(text_at(path[2], ".group_segment_fixed_size"),
@@ -246,10 +250,22 @@ TEST(Comgr, ReadsOurCodeObjects) {
 
     amd_comgr_symbol_t symbol{};
     u64 address = 0;
-    ASSERT_EQ(amd_comgr_symbol_lookup(data, text_at(path[2], ".symbol").c_str(), &symbol), 0);
+    ASSERT_EQ(amd_comgr_symbol_lookup(object.data, text_at(path[2], ".symbol").c_str(), &symbol),
+              0);
     ASSERT_EQ(amd_comgr_symbol_get_info(symbol, AMD_COMGR_SYMBOL_INFO_VALUE, &address), 0);
     EXPECT_EQ(address, kernel.descriptor_address);
-    amd_comgr_release_data(data);
+  }
+}
+
+/// Debian's release tells only these processors, and only in version 4.
+TEST(Comgr, NamesOurTargets) {
+  for (const std::string arch : {"gfx908", "gfx90a:xnack-", "gfx1010", "gfx1030"}) {
+    const InComgr object(arch, 4);
+    std::array<char, 100> isa{};
+    std::size_t size = 0;
+    ASSERT_EQ(amd_comgr_get_data_isa_name(object.data, &size, nullptr), 0);
+    ASSERT_EQ(amd_comgr_get_data_isa_name(object.data, &size, isa.data()), 0);
+    EXPECT_EQ(isa.data(), "amdgcn-amd-amdhsa--" + arch);
   }
 }
 
