@@ -29,5 +29,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "\
 Write a kernel once, assemble it for any AMD GPU generation, check it, and
 run it on a CPU emulator or through HIP. It needs no GPU and no ROCm.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, cmake (>= 3.25), libamdhip64-dev, libgtest-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "clang-22, cmake (>= 3.25), libamdhip64-dev, libgtest-dev, lld-22, rocm-device-libs")
 include(CPack)
