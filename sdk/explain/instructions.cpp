@@ -36,6 +36,14 @@ std::vector<InstructionForm> forms_of(const Codec& codec, Opcode opcode) {
   return guide != nullptr ? guide->forms(opcode) : std::vector<InstructionForm>();
 }
 
+std::optional<Opcode> find_any_form(const Codec& codec, const std::string& name) {
+  if (const std::optional<Opcode> opcode = codec.find(name)) return opcode;
+  for (const Opcode opcode : codec.opcodes())
+    if (std::ranges::count(forms_of(codec, opcode), name, &InstructionForm::mnemonic) != 0)
+      return opcode;
+  return std::nullopt;
+}
+
 std::string explain_form(InstructionForm form) {
   std::string text = fmt::format("\n{}, {} bytes", form.name, form.bytes);
   if (form.literal_bytes != 0)
@@ -125,21 +133,16 @@ std::string explain_target(const Target& target) {
 }
 
 Opcode find_instruction(const Target& target, std::string_view mnemonic) {
-  const Codec& codec = target.codec();
   const std::string name = boost::to_lower_copy(std::string(mnemonic));
-  if (const std::optional<Opcode> opcode = codec.find(name)) return *opcode;
-  for (const Opcode opcode : codec.opcodes())
-    if (std::ranges::count(forms_of(codec, opcode), name, &InstructionForm::mnemonic) != 0)
-      return opcode;
+  if (const std::optional<Opcode> opcode = find_any_form(target.codec(), name)) return *opcode;
+  if (find_any_form(find_target(target.name()).codec(), name))
+    throw Error(fmt::format("{} has no {} in wave{}", target.name(), name, target.wave_size()));
 
   std::string others = spellings(name);
   if (others.empty()) fail_unknown(name, std::array{&target});
   others.pop_back();
-  const bool depends_on_lanes = find_target(target.name()).codec().find(name).has_value();
-  throw Error(Diagnostic{
-      .message = fmt::format("{} has no {}{}", target.name(), name,
-                             depends_on_lanes ? fmt::format(" in wave{}", target.wave_size()) : ""),
-      .notes = {{.severity = Severity::note, .message = others}}});
+  throw Error(Diagnostic{.message = fmt::format("{} has no {}", target.name(), name),
+                         .notes = {{.severity = Severity::note, .message = others}}});
 }
 
 std::string explain_instruction(const Target& target, Opcode opcode) {
