@@ -14,12 +14,12 @@ class RuleTest : public testing::Test {
  public:
   RuleTest(const Rule& rule, const Target& target) : rule_(&rule), target_(&target) {}
 
+ private:
   void TestBody() override {
     const bool thorough = std::getenv("RASM_LONG_TESTS") != nullptr;
     for (const std::string& fault : rule_->faults_of(*target_, thorough)) ADD_FAILURE() << fault;
   }
 
- private:
   const Rule* rule_;
   const Target* target_;
 };

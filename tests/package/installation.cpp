@@ -44,9 +44,10 @@ std::string build_project(const std::string& source, std::string_view name,
                           const std::string& compiler, const std::vector<std::string>& options) {
   installed("");
   std::string folder = fresh_folder(name);
-  std::vector<std::string> arguments{
-      "-S" + source, "-B" + folder, "-DCMAKE_CXX_COMPILER=" + compiler,
-      "-DCMAKE_CXX_COMPILER_LAUNCHER=" RASM_LAUNCHER, "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"};
+  std::vector<std::string> arguments{"-S" + source, "-B" + folder,
+                                     "-DCMAKE_CXX_COMPILER=" + compiler,
+                                     std::string("-DCMAKE_CXX_COMPILER_LAUNCHER=") + RASM_LAUNCHER,
+                                     "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"};
   arguments.insert(arguments.end(), options.begin(), options.end());
   cmake(arguments);
   cmake({"--build", folder});

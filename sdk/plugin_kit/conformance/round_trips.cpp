@@ -41,7 +41,8 @@ void round_trip_text(Trial& trial, const Instruction& instruction) {
   try {
     codec.parse(rest, scope, parsed);
   } catch (const SyntaxError& error) {
-    return add_fault(trial, "'{}' is printed, but refused: {}", text, error.what());
+    add_fault(trial, "'{}' is printed, but refused: {}", text, error.what());
+    return;
   }
   const Encoding before = codec.encode(instruction);
   const Encoding after = codec.encode(parsed);
