@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <regex>
+#include <set>
 #include <sstream>
 
 #include "rasm/core/files.hpp"
@@ -109,8 +110,9 @@ class Reader {
                    (block.marks.contains("arch") ? block.marks.at("arch") : "gfx942"));
     } else if (block.language == "cpp") {
       add_code(block);
-    } else if (block.language != "text" && block.language != "toml") {
-      complain("a block is sh, console, asm, cpp, toml or text, or has the mark sketch or file=");
+    } else if (!std::set<std::string>{"text", "toml", "cmake"}.contains(block.language)) {
+      complain(
+          "a block is sh, console, asm, cpp, text, toml or cmake, or has the mark sketch or file=");
     }
   }
 
