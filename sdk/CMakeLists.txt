@@ -11,6 +11,7 @@ target_link_libraries(rasm-sdk PUBLIC rasm::core PRIVATE rasm-llvm Boost::header
                       nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus)
 target_link_options(rasm-sdk PRIVATE
   LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+rasm_embed_steps(rasm-sdk emulator/checks/uninit.cpp)
 rasm_install(rasm-sdk AS rasm)
 
 add_subdirectory(hip)

@@ -155,15 +155,19 @@ void Cluster::retire(Wave& wave) {
   if (dispatcher_->observer != nullptr) dispatcher_->observer->workgroup_ended(workgroup);
 }
 
+/// The vectors are many, so they are looked at only once the scalars have come round.
 bool Cluster::state_repeats() {
   const u64 scalars = hash_scalars();
-  if (history_.window > 0 && scalars == history_.scalars && hash_vectors() == history_.vectors) {
-    history_.age = 0;
-    history_.repeats = true;
-  } else if (++history_.age > history_.window) {
-    const u32 window = std::clamp(2 * history_.window, 1U, longest_cycle);
-    history_ = {.scalars = scalars, .vectors = hash_vectors(), .window = window};
+  if (history_.window > 0 && scalars == history_.scalars) {
+    const u64 vectors = hash_vectors();
+    if (vectors == history_.vectors.value_or(vectors)) {
+      history_.age = 0;
+      history_.repeats = std::exchange(history_.vectors, vectors).has_value();
+      return history_.repeats;
+    }
   }
+  if (++history_.age > history_.window)
+    history_ = {.scalars = scalars, .window = std::clamp(2 * history_.window, 1U, longest_cycle)};
   return history_.repeats;
 }
 

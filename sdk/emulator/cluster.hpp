@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "plan.hpp"
@@ -44,7 +45,7 @@ class Cluster {
   /// Brent's cycle search over the states at the ends of turns.
   struct History {
     u64 scalars = 0;
-    u64 vectors = 0;
+    std::optional<u64> vectors;
     u32 age = 0;
     u32 window = 0;
     bool repeats = false;

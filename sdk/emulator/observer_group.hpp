@@ -1,6 +1,7 @@
 // Several observers as one.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -19,7 +20,11 @@ class ObserverGroup final : public Observer {
 
   bool empty() const { return members_.empty(); }
 
-  bool watches(Space space) const override { return !watching_[static_cast<u8>(space)].empty(); }
+  /// A member may leave out the site that is being bound.
+  bool watches(Space space) const override {
+    return std::ranges::any_of(watching_[static_cast<u8>(space)],
+                               [&](const Observer* member) { return member->watches(space); });
+  }
   void access(const Wave& wave, const MemoryAccess& access) override {
     for (Observer* member : watching_[static_cast<u8>(access.space)]) member->access(wave, access);
   }

@@ -1,12 +1,13 @@
-# rasm_embed_steps(TARGET)
+# rasm_embed_steps(TARGET [SOURCE...])
 #
-# Keeps the bitcode of the target's micro-op handlers, so that the loop compiler can inline them.
-# That takes Clang 22, without sanitizers. Otherwise compiled loops call the handlers.
+# Keeps the bitcode of the target's micro-op handlers, or of those in some of its sources, so that the
+# loop compiler can inline them. That takes Clang 22, without sanitizers. Otherwise it calls them.
 function(rasm_embed_steps target)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\."
      OR CMAKE_CXX_FLAGS MATCHES -fsanitize OR CMAKE_CROSSCOMPILING)
     return()
   endif()
+  set(options)
   set(embedder ${RASM_PREFIX}/lib/rasm/embed-steps.so)
   set(embedder_source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedder/embed_steps.cpp)
   if(EXISTS ${embedder_source})
@@ -18,8 +19,13 @@ function(rasm_embed_steps target)
     endif()
     file(SHA1 ${embedder_source} version)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedder_source})
-    target_compile_options(${target} PRIVATE -frandom-seed=${version})
+    set(options -frandom-seed=${version})
   endif()
-  target_compile_options(${target} PRIVATE -fpass-plugin=${embedder})
-  target_compile_definitions(${target} PRIVATE RASM_EMBEDS_STEPS)
+  list(APPEND options -fpass-plugin=${embedder})
+  if(ARGN)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${options})
+  else()
+    target_compile_options(${target} PRIVATE ${options})
+    target_compile_definitions(${target} PRIVATE RASM_EMBEDS_STEPS)
+  endif()
 endfunction()

@@ -130,7 +130,11 @@ class Evaluator {
   static bool is_rare(const llvm::BranchInst& branch, u32 way) {
     constexpr u64 rare_odds = 1000;
     llvm::SmallVector<u32, 2> weights;
-    return isa<llvm::UnreachableInst>(branch.getSuccessor(way)->getTerminator()) ||
+    const auto is_cold = [](const llvm::Instruction& instruction) {
+      const auto* call = dyn_cast<llvm::CallBase>(&instruction);
+      return call != nullptr && (call->doesNotReturn() || call->hasFnAttr(llvm::Attribute::Cold));
+    };
+    return llvm::any_of(*branch.getSuccessor(way), is_cold) ||
            (llvm::extractBranchWeights(branch, weights) &&
             weights[way] * rare_odds < weights[1 - way]);
   }

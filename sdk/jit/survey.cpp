@@ -13,6 +13,8 @@ using Treatment = Stretch::Treatment;
 /// Counted in slices of operations. Past this, a loop's values would not fit host registers anyway.
 constexpr u32 most_unrolled = 192;
 constexpr u32 fewest_looped = 12;
+/// In micro-ops.
+constexpr u32 fewest_inlined = 3;
 
 struct ScalarAccess {
   RegisterOffset offset;
@@ -107,10 +109,10 @@ class Planner {
     for (u32 at = 0; at < habits_.size();) {
       const u32 looped = at < carried ? at : looped_end(at);
       if (slices_in(at, looped) >= fewest_looped) {
-        stretches_.push_back({Treatment::looped, at, looped});
+        add(Treatment::looped, looped);
       } else {
         const u32 end = instruction_end(at);
-        stretches_.push_back({inlines(at, end) ? Treatment::unrolled : Treatment::called, at, end});
+        add(inlines(at, end) && !is_isolated(at) ? Treatment::unrolled : Treatment::called, end);
       }
       at = stretches_.back().end;
     }
@@ -118,6 +120,25 @@ class Planner {
   }
 
  private:
+  void add(Treatment treatment, u32 end) {
+    if (!stretches_.empty() && stretches_.back().treatment == treatment &&
+        treatment != Treatment::looped) {
+      stretches_.back().end = end;
+    } else {
+      stretches_.push_back({treatment, stretches_.empty() ? 0 : stretches_.back().end, end});
+    }
+  }
+
+  /// So little between two calls gains nothing from being inlined.
+  bool is_isolated(u32 first) const {
+    if (first != 0 && stretches_.back().treatment != Treatment::called) return false;
+    u32 end = first;
+    while (end < habits_.size() && end - first < fewest_inlined &&
+           inlines(end, instruction_end(end)))
+      end = instruction_end(end);
+    return end < habits_.size() && end - first < fewest_inlined;
+  }
+
   std::span<const Habits> habits(u32 first, u32 end) const {
     return std::span(habits_).subspan(first, end - first);
   }

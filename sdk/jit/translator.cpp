@@ -18,6 +18,24 @@ using Treatment = Stretch::Treatment;
 /// Slices of masks that have been written, by register.
 using MaskParts = std::map<RegisterOffset, Value*>;
 
+/// Stops at `end`, or wherever a micro-op sends the wave other than on.
+const MicroOp* interpret(Wave& wave, const MicroOp* op, const MicroOp* end) {
+  for (const MicroOp* next = op; op == next && op != end; op = op->run(wave, op)) {
+    wave.current = op;
+    ++next;
+  }
+  return op;
+}
+
+/// For a function of pointers that gives a pointer.
+Value* call_host(Builder& builder, auto* function, llvm::ArrayRef<Value*> arguments) {
+  Type* pointer = builder.getPtrTy();
+  const llvm::SmallVector<Type*> parameters(arguments.size(), pointer);
+  Value* address = builder.getInt64(reinterpret_cast<std::uintptr_t>(function));
+  return builder.CreateCall(llvm::FunctionType::get(pointer, parameters, false),
+                            builder.CreateIntToPtr(address, pointer), arguments);
+}
+
 class Translator final : Surroundings {
  public:
   Translator(Region& region, StepLibrary& steps, llvm::Function& function)
@@ -37,7 +55,7 @@ class Translator final : Surroundings {
       }
       checkpoint(first);
       if (treatment == Treatment::called) {
-        for (u32 at = first; at < end; ++at) call_and_go_on(at);
+        call_all(first, end);
         state_ = fresh_state();
       } else {
         loop_over_slices(first, end);
@@ -158,19 +176,26 @@ class Translator final : Surroundings {
   }
 
   Value* call(Builder& builder, u32 index) {
-    const auto handler = reinterpret_cast<std::uintptr_t>(region_.ops[index].copy.run);
     Value* op = op_address(index);
     builder.CreateStore(op, byte_address(builder, wave_, offsetof(Wave, current)));
-    return builder.CreateCall(function_.getFunctionType(),
-                              builder.CreateIntToPtr(builder.getInt64(handler), builder.getPtrTy()),
-                              {wave_, op});
+    return call_host(builder, region_.ops[index].copy.run, {wave_, op});
   }
 
-  void call_and_go_on(u32 index) {
-    Value* next = call(main_, index);
+  /// Several go through the interpreter's loop, which takes no time to compile.
+  void call_all(u32 first, u32 end) {
+    if (first == 0 || first + 1 == end) {
+      go_on_unless_elsewhere(call(main_, first), first + 1);
+      ++first;
+    }
+    if (first < end)
+      go_on_unless_elsewhere(
+          call_host(main_, interpret, {wave_, op_address(first), op_address(end)}), end);
+  }
+
+  void go_on_unless_elsewhere(Value* next, u32 expected) {
     BasicBlock* elsewhere = new_block();
     Builder(elsewhere).CreateRet(next);
-    branch_rarely(main_, main_.CreateICmpNE(next, op_address(index + 1)), elsewhere);
+    branch_rarely(main_, main_.CreateICmpNE(next, op_address(expected)), elsewhere);
   }
 
   // Inlining.

@@ -18,17 +18,23 @@ double least_of(const auto& measure) {
   return least;
 }
 
-void against_native(benchmark::State& state, std::string_view name, std::string_view target,
-                    const std::string& checks) {
+/// Each counter is a multiple of the native code's time.
+void against_native(benchmark::State& state, std::string_view name, std::string_view target) {
   const Workload workload(name, target, true);
-  const double native = least_of([&] { return workload.run_native().cpu_seconds; });
   while (state.KeepRunning()) {
-    const double emulated = least_of(
-        [&] { return workload.run_emulated({"--threads=1", "--check=" + checks}).cpu_seconds; });
-    state.SetIterationTime(emulated);
-    state.counters["times_native"] = emulated / native;
+    const double native = least_of([&] { return workload.run_native().cpu_seconds; });
+    state.SetIterationTime(native);
+    for (const std::string jit : {"off", "auto"}) {
+      for (const std::string checks : {"none", "all"}) {
+        const double emulated = least_of([&] {
+          return workload.run_emulated({"--threads=1", "--jit=" + jit, "--check=" + checks})
+              .cpu_seconds;
+        });
+        state.counters[fmt::format("jit_{}_check_{}", jit, checks)] = emulated / native;
+        if (!workload.results_agree()) state.SkipWithError("wrong result");
+      }
+    }
   }
-  if (!workload.results_agree()) state.SkipWithError("wrong result");
 }
 
 void with_caches(benchmark::State& state, std::string_view name, std::string_view target,
@@ -80,11 +86,12 @@ void add(const std::string& name, auto function, const auto&... arguments) {
       for (const std::string mode : {"coherent", "strict"})
         add(fmt::format("cache/{}/{}/{}", target, name, mode), with_caches, name, target, mode);
     for (const std::string_view target : ten_targets)
-      for (const std::string checks : {"none", "all"})
-        if (can_run_workload(name, target))
-          add(fmt::format("workload/{}/{}/check_{}", target, name, checks), against_native, name,
-              target, checks);
+      if (can_run_workload(name, target))
+        add(fmt::format("workload/{}/{}", target, name), against_native, name, target);
   }
+  for (const std::string_view name : further_workload_names)
+    for (const std::string_view target : ten_targets)
+      add(fmt::format("further/{}/{}", target, name), against_native, name, target);
   return true;
 }();
 

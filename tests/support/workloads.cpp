@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <random>
 
@@ -35,9 +36,37 @@ std::string numbers(u64 count, u32 seed) {
   return bytes;
 }
 
+std::string count(u64 value) { return fmt::format("u32:{}", value); }
+
+Shape further_shape(std::string_view name, const auto& pick) {
+  if (name == "stencil") {
+    const u64 n = pick(32, 2048);
+    return {n, 0, n * n / block, n * n, {count(n)}, {numbers<f32>((n + 8) * (n + 8), 1)}};
+  }
+  if (name == "sort") {
+    const u64 n = pick(1024, 1 << 22);
+    return {n, 0, n / 512, n, {}, {numbers<u32>(n, 1)}};
+  }
+  if (name == "softmax") {
+    const u64 n = pick(2048, 1 << 24);
+    return {n, 0, n / 1024, n, {}, {numbers<f32>(n, 1)}};
+  }
+  if (name == "gather") {
+    const u64 n = pick(512, 1 << 20);
+    const u64 loads = pick(5, 64);
+    return {n, loads, n / block, n, {count(n), count(loads)}, {numbers<u32>(n, 1)}};
+  }
+  const u64 n = pick(256, 1 << 16);
+  const u64 trips = pick(32, 2048);
+  if (name == "nbody") return {n, trips, n / block, 2 * n, {count(trips)}, {numbers<f64>(n, 1)}};
+  if (name == "scratch")
+    return {n, trips / 4, n / block, n, {count(trips / 4)}, {numbers<u32>(n, 1)}};
+  return {n, trips / 2, n / block, 16 * n, {count(trips / 2)}, {numbers<f32>(16 * n, 1)}};
+}
+
 Shape shape_of(std::string_view name, u64 lanes, bool large) {
-  const auto count = [](u64 value) { return fmt::format("u32:{}", value); };
   const auto pick = [&](u64 small, u64 big) { return large ? big : small; };
+  if (std::ranges::count(further_workload_names, name) != 0) return further_shape(name, pick);
   if (name == "saxpy") {
     const u64 n = pick(1024, 1 << 24);
     return {n, 3, n / block, n, {"f32:3"}, {numbers<f32>(n, 1), numbers<f32>(n, 2)}};
@@ -82,9 +111,14 @@ Workload::Workload(std::string_view name, std::string_view target, bool large) {
   const Shape shape = shape_of(name, find_target(target).wave_size(), large);
   succeed({llvm_tool("clang"), "-xcl", "-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa",
            fmt::format("-mcpu={}", target), "-nogpulib", "-O3", "-w",
+           "-cl-fp32-correctly-rounded-divide-sqrt",
            source_path(fmt::format("tests/workloads/{}.cl", name)), "-o", folder_ / "kernel.co"});
-  native_ = {build_path("tests/native-workloads"), std::string(name), folder_ / "native",
-             std::to_string(shape.size), std::to_string(shape.parameter)};
+  native_ = {build_path("tests/native-workloads"),
+             std::string(name),
+             folder_ / "native",
+             std::to_string(shape.output_words),
+             std::to_string(shape.size),
+             std::to_string(shape.parameter)};
   emulated_ = {build_path("bin/rasm"),
                "run",
                folder_ / "kernel.co",

@@ -7,6 +7,9 @@ namespace rasm::testing {
 
 inline constexpr std::array<std::string_view, 6> workload_names{"saxpy", "hash",      "mandelbrot",
                                                                 "sgemm", "histogram", "hgemm"};
+/// More kinds of kernel, which the goals for speed do not name.
+inline constexpr std::array<std::string_view, 7> further_workload_names{
+    "stencil", "sort", "softmax", "nbody", "gather", "scratch", "attention"};
 
 /// Whether the target has the instructions that the workload needs.
 bool can_run_workload(std::string_view name, std::string_view target);

@@ -11,26 +11,55 @@ namespace {
 
 template <class T>
 constexpr i32 scale_exponent = sizeof(T) == 4 ? 64 : 128;
+template <class T>
+constexpr i32 huge_gap = sizeof(T) == 4 ? 96 : 768;
+template <class T>
+constexpr i32 tiny_exponent = sizeof(T) == 4 ? 23 : 53;
 
 /// `value` is the denominator or the numerator. The flag says that only one of them is scaled.
 template <std::floating_point T>
 RASM_LANE Flagged<T> div_scale(T value, T denominator, T numerator) {
   constexpr T least_normal = std::numeric_limits<T>::min();
-  constexpr i32 huge_gap = sizeof(T) == 4 ? 96 : 768;
-  constexpr i32 tiny_exponent = sizeof(T) == 4 ? 23 : 53;
   const T up = value * power_of_two<T>(scale_exponent<T>);
   const T down = value * power_of_two<T>(-scale_exponent<T>);
   const bool tiny_reciprocal = abs(denominator) > 1 / least_normal;
   const bool tiny_quotient = abs(numerator / denominator) < least_normal;
 
   if (numerator == 0 || denominator == 0) return {std::numeric_limits<T>::quiet_NaN(), true};
-  if (exponent_of(numerator) - exponent_of(denominator) >= huge_gap)
+  if (exponent_of(numerator) - exponent_of(denominator) >= huge_gap<T>)
     return {value == denominator ? up : value, true};
   if (is_denormal(denominator)) return {up, false};
   if (tiny_reciprocal && tiny_quotient) return {value == denominator ? down : value, true};
   if (tiny_reciprocal) return {down, false};
   if (tiny_quotient) return {value == numerator ? up : value, true};
-  return {exponent_of(numerator) <= tiny_exponent ? up : value, false};
+  return {exponent_of(numerator) <= tiny_exponent<T> ? up : value, false};
+}
+
+/// Whether a division needs neither scaling nor fixing, as far as its exponents show that at once.
+template <std::floating_point T>
+RASM_LANE bool is_plain_division(T denominator, T numerator) {
+  constexpr i32 bias = FloatFormat<T>::bias;
+  const auto within = [](i32 value, i32 low, i32 high) {
+    return static_cast<u32>(value - low) <= static_cast<u32>(high - low);
+  };
+  const i32 top = exponent_of(numerator);
+  const i32 bottom = exponent_of(denominator);
+  return within(top, tiny_exponent<T> + 1, 2 * bias) && within(bottom, 1, 2 * bias - 2) &&
+         within(top - bottom, 3 - bias, huge_gap<T> - 1);
+}
+
+template <std::floating_point T>
+RASM_LANE Flagged<T> plain_div_scale(T value, T denominator, T numerator) {
+  return {is_plain_division(denominator, numerator) ? value : std::numeric_limits<T>::quiet_NaN(),
+          false};
+}
+
+template <std::floating_point T>
+RASM_LANE T plain_div_fixup(T quotient, T denominator, T numerator) {
+  const auto sign = (bits_of(denominator) ^ bits_of(numerator)) & FloatFormat<T>::sign;
+  return is_plain_division(denominator, numerator) && is_finite(quotient)
+             ? from_bits<T>(magnitude_of(quotient) | sign)
+             : std::numeric_limits<T>::quiet_NaN();
 }
 
 /// The size of the estimate `c` tells which way the quotient was scaled.
@@ -110,14 +139,14 @@ OperationSet::Bind reading_vcc(const LaneOperation& operation) {
 }  // namespace
 
 void add_division_steps(Table& table) {
-  table.add("div_scale_f32", lanewise<div_scale<f32>>());
-  table.add("div_scale_f64", lanewise<div_scale<f64>>());
+  table.add("div_scale_f32", shortcut_lanewise<div_scale<f32>, plain_div_scale<f32>>());
+  table.add("div_scale_f64", shortcut_lanewise<div_scale<f64>, plain_div_scale<f64>>());
   table.add_steps("div_fmas_f32", reading_vcc(lanewise<div_fmas<f32>>(keeps_denormal_inputs)));
   table.add_steps("div_fmas_f64", reading_vcc(lanewise<div_fmas<f64>>(keeps_denormal_inputs)));
   table.add("div_fixup_f16", lanewise<div_fixup<f16>>());
   table.add_legacy("div_fixup_legacy_f16", lanewise<div_fixup<f16>>());
-  table.add("div_fixup_f32", lanewise<div_fixup<f32>>());
-  table.add("div_fixup_f64", lanewise<div_fixup<f64>>());
+  table.add("div_fixup_f32", shortcut_lanewise<div_fixup<f32>, plain_div_fixup<f32>>());
+  table.add("div_fixup_f64", shortcut_lanewise<div_fixup<f64>, plain_div_fixup<f64>>());
   table.add("trig_preop_f64", lanewise<trig_preop>());
 }
 

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "analysis/listing.hpp"
 #include "emulator/observer_group.hpp"
 #include "lds_completion.hpp"
+#include "per_kernel.hpp"
 #include "rasm/core/micro_op.hpp"
 #include "rasm/emulator/checks.hpp"
 #include "rasm/emulator/launch.hpp"
@@ -163,7 +163,9 @@ class DependencyCheck final : public Instrument {
   std::unique_ptr<Observer> observe(RunContext& context) override {
     Policy policy = policy_;
     policy.accum_offset = context.kernel().descriptor.accum_offset;
-    const Doubts doubts = doubts_about(context.module().code(), context.kernel(), policy);
+    const CodeObject& code = context.module().code();
+    const Doubts doubts = doubts_.find(code, context.kernel(),
+                                       [&] { return find_doubts(code, context.kernel(), policy); });
     std::vector<std::unique_ptr<Observer>> observers;
     if (doubts.registers)
       observers.push_back(std::make_unique<PathWatcher>(context, name_, policy));
@@ -174,21 +176,9 @@ class DependencyCheck final : public Instrument {
   }
 
  private:
-  static constexpr std::size_t most_kernels = 1024;
-
-  Doubts doubts_about(const CodeObject& code, const Kernel& kernel, const Policy& policy) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = known_.find(&kernel); found != known_.end()) return found->second.second;
-    if (known_.size() == most_kernels) known_.clear();
-    return known_.try_emplace(&kernel, code, find_doubts(code, kernel, policy))
-        .first->second.second;
-  }
-
   std::string_view name_;
   Policy policy_;
-  std::mutex mutex_;
-  /// With the code object, which keeps another kernel from taking the same address.
-  std::map<const Kernel*, std::pair<CodeObject, Doubts>> known_;
+  PerKernel<Doubts> doubts_;
 };
 
 }  // namespace

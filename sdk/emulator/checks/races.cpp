@@ -13,7 +13,9 @@
 #include <utility>
 
 #include "footprint.hpp"
+#include "per_kernel.hpp"
 #include "polling.hpp"
+#include "quiet_loads.hpp"
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/observer.hpp"
 #include "rasm/emulator/launch.hpp"
@@ -80,9 +82,15 @@ struct Conflict {
 
 class RaceDetector final : public Observer {
  public:
-  explicit RaceDetector(RunContext& context) : context_(&context) {}
+  RaceDetector(RunContext& context, std::vector<u64> quiet_loads)
+      : context_(&context), quiet_loads_(std::move(quiet_loads)) {}
 
-  bool watches(Space space) const override { return space == Space::local; }
+  void bind_before(const Site& site, Binder& /*binder*/) override {
+    binding_quiet_load_ =
+        std::ranges::binary_search(quiet_loads_, site.address - context_->module().base());
+  }
+
+  bool watches(Space space) const override { return space == Space::local && !binding_quiet_load_; }
 
   void workgroup_started(const Workgroup& workgroup) override {
     if (!footprints_) footprints_.emplace(workgroup.lds.size());
@@ -317,6 +325,8 @@ class RaceDetector final : public Observer {
   }
 
   RunContext* context_;
+  std::vector<u64> quiet_loads_;
+  bool binding_quiet_load_ = false;
   std::optional<Footprints> footprints_;
   std::vector<Shadow> shadows_;  ///< By workgroup slot.
   boost::unordered_flat_map<u64, AccessSite> sites_;
@@ -330,8 +340,14 @@ class RaceCheck final : public Instrument {
     const Launch& launch = context.launch();
     const bool has_lds = context.kernel().descriptor.group_segment_bytes + launch.dynamic_lds > 0;
     if (!has_lds || volume(launch.block) <= context.dispatch().layout.lanes) return nullptr;
-    return std::make_unique<RaceDetector>(context);
+    const CodeObject& code = context.module().code();
+    return std::make_unique<RaceDetector>(context, quiet_loads_.find(code, context.kernel(), [&] {
+      return find_quiet_loads(code, context.kernel());
+    }));
   }
+
+ private:
+  PerKernel<std::vector<u64>> quiet_loads_;
 };
 
 }  // namespace

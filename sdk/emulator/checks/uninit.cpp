@@ -2,6 +2,7 @@
 // in the twin, which soon holds for most loops, the guard is all that the check costs.
 #include "uninit.hpp"
 
+#include <bit>
 #include <deque>
 
 #include "rasm/emulator/launch.hpp"
@@ -11,6 +12,15 @@ namespace rasm::emulator {
 namespace {
 
 constexpr std::size_t longest_segment = 64;
+
+/// Without the branches of `std::bitset::any`, so that the loop compiler can inline the guard.
+bool intersect(const RegisterSet& a, const RegisterSet& b) {
+  using Words = std::array<u64, sizeof(RegisterSet) / sizeof(u64)>;
+  u64 common = 0;
+#pragma unroll
+  for (const u64 word : std::bit_cast<Words>(a & b)) common |= word;
+  return common != 0;
+}
 
 class UninitObserver final : public Observer {
  public:
@@ -46,13 +56,15 @@ class UninitObserver final : public Observer {
 
   static const MicroOp* guard(Wave& wave, Segment* const& segment, const MicroOp* next) {
     const Twin::GroupState& group = segment->twin->state(wave);
-    const bool quiet = !segment->scratch && !(segment->local && group.lds_differs) &&
-                       (group.waves[wave.index].registers.differing() & segment->registers).none();
+    const bool quiet =
+        (segment->scratch | (segment->local & group.lds_differs) |
+         intersect(group.waves[wave.index].registers.differing(), segment->registers)) == 0;
     return quiet ? next : follow(wave, *segment, next);
   }
 
   /// Runs the segment's micro-ops, with the twin beside each instruction.
-  [[gnu::noinline]] static const MicroOp* follow(Wave& wave, Segment& segment, const MicroOp* op) {
+  [[gnu::noinline, gnu::cold]] static const MicroOp* follow(Wave& wave, Segment& segment,
+                                                            const MicroOp* op) {
     const auto run_while = [&](const auto& holds) {
       while (holds(op->address)) {
         const MicroOp* after = op + 1;

@@ -30,6 +30,9 @@ constexpr auto scenarios = std::to_array<Scenario>({
     {"double_buffered", false,
      "for (uint t = 0; t < n; ++t) { a[t % 2 * 256 + i] = t + i; sync(); out[i] += a[t % 2 * 256 + "
      "255 - i]; }"},
+    {"roles_with_their_own_barriers", true,
+     "a[i] = 0; if (wave == 0) { sync(); a[n] = 1; sync(); } else { __builtin_amdgcn_s_sleep(1); "
+     "sync(); out[i] = a[n]; sync(); __builtin_amdgcn_s_sleep(2); }"},
     {"atomics_alone", false, "a[i] = 0; sync(); add(&a[i % 7]); sync(); out[i] = a[i];"},
     {"atomics_then_reads", true, "a[i] = 0; sync(); add(&a[i % 7]); out[i] = a[i % 7];"},
     {"writer_has_ended", false, "if (wave == 0) { a[i] = i; return; } sync(); out[i] = a[i % 32];"},

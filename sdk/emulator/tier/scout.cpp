@@ -19,10 +19,10 @@ constexpr Seconds shortest_interval = 2ms;
 constexpr Seconds longest_interval = 500ms;
 
 // Measured roughly; docs/jit.md has the method.
-constexpr Seconds saved_by_inlining = 2ns;
-constexpr Seconds cost_to_load = 12ms;
-constexpr Seconds cost_of_region = 2ms;
-constexpr Seconds cost_of_inlining = 60us;
+constexpr Seconds saved_by_inlining = 2.5ns;
+constexpr Seconds cost_to_load = 8ms;
+constexpr Seconds cost_of_region = 1ms;
+constexpr Seconds cost_of_inlining = 180us;
 
 /// A region reaches as far as one in this many of the waves that enter it.
 constexpr u64 rarest_tail = 16;
@@ -153,8 +153,9 @@ void Scout::study(Seconds round, double progress) {
   if (!cache.open() || compiling) return;
 
   const bool eager = patcher_->mode() == Jit::always;
-  const Seconds left = (round_start_ - start_) * (progress > 0 ? 1 / progress - 1 : 0);
-  const double rounds = std::max(left, Seconds(credit / 5)) / round;
+  const double left = progress > 0 ? static_cast<double>(rounds_) * (1 / progress - 1) : 0;
+  const Seconds usual_round = std::max<Seconds>(round, (round_start_ - start_) / rounds_);
+  const double rounds = std::max(left, Seconds(credit / 5) / usual_round);
   Seconds profit = cache.version() == 0 ? -2 * cost_to_load : Seconds{};
   CodeCache::Order order;
   for (const Candidate& candidate : candidates) {

@@ -27,6 +27,7 @@ class Scout {
   /// `progress` gives the share of the launch's workgroups that have ended.
   void end_round(Clock::time_point now, const auto& progress) {
     const Seconds round = now - std::exchange(round_start_, now);
+    ++rounds_;
     if (profile_) study(round, progress());
     plan_next(round);
   }
@@ -45,6 +46,7 @@ class Scout {
   bool alone_;
   Clock::time_point start_;
   Clock::time_point round_start_;
+  u64 rounds_ = 0;
   std::optional<Profile> profile_;
   std::set<const Compiled*> shelved_;
   std::set<const MicroOp*> distrusted_;  ///< Where code for full waves gave up.
