@@ -88,8 +88,10 @@ Runs the launches that TOML files describe, on each target, and compares their r
   const u64 failed = suite.count(Verdict::failed);
   const u64 skipped = suite.count(Verdict::skipped);
   std::FILE* stream = junit_path == "-" ? stderr : stdout;
-  if (!suite.other_files.empty())
-    fmt::print(stream, "not launch files: {}\n", fmt::join(suite.other_files, " "));
+  if (const std::vector<std::string>& others = suite.other_files; !others.empty()) {
+    fmt::print(stream, "not launch files: {}{}\n", others.front(),
+               others.size() > 1 ? fmt::format(" and {} more", others.size() - 1) : "");
+  }
   fmt::print(stream, "{} passed, {} failed, {} skipped\n", suite.count(Verdict::passed), failed,
              skipped);
   if (junit) {
