@@ -100,7 +100,7 @@ class Checker {
     }
   }
 
-  /// For each wait that is reached, what is relied on.
+  /// For each sound wait that is reached, what is relied on.
   static std::map<u32, Wait> reliances_of(const Listing& listing, const FlowGraph& graph,
                                           const Analysis& analysis) {
     std::map<u32, Wait> needed;
@@ -112,6 +112,8 @@ class Checker {
       u8& count = needed[reliance.wait].counts[reliance.counter];
       count = std::min(count, reliance.count);
     }
+    // A wait that is too weak has a finding of its own.
+    for (const Need& need : analysis.log.needs) needed.erase(need.weak_wait);
     return needed;
   }
 

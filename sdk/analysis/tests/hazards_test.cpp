@@ -69,7 +69,6 @@ TEST(Hazards, NeedTheirDistanceAndNoMore) {
       {"gfx1201", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], 0",
        "v_wmma_f32_16x16x16_f16 v[16:23], v[0:3], v[12:15], 0", 1, "v_nop"},
       {"gfx1250", wmma, "v_mov_b32 v30, v0", 4, "v_nop"},
-      {"gfx1250", wmma, "v_mov_b32 v8, 0", 4, "v_nop"},
       {"gfx1250", wmma, wmma, 0},
       {"gfx1250", "v_exp_f32 v0, v1", "v_mov_b32 v1, 0", 1, "v_nop"},
       {"gfx90a:xnack+", "s_load_dword s2, s[0:1]", "s_load_dword s0, s[4:5]", 1},
@@ -133,6 +132,7 @@ TEST(Hazards, ThatShippedCodeIgnoresAreReportedOnRequest) {
   for (const auto& [target, code] :
        {std::pair{"gfx942", "v_cmp_eq_u32 vcc, v0, v1\n v_cndmask_b32 v0, v1, v2, vcc ; !"},
         {"gfx950", "s_mov_b32 m0, 0\n buffer_load_dword off, s[0:3], 0 lds ; !"},
+        {"gfx1250", "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], 0\n v_mov_b32 v8, 0 ; !"},
         {"gfx1201",
          "v_mov_b32 v0, s0\n s_mov_b32 s1, 1\n s_mov_b32 s2, 1\n v_mov_b32 v0, s2\n"
          "v_mov_b32 v0, s1 ; !"}}) {

@@ -200,6 +200,9 @@ TEST(StrongWaits, AreListedWithWhatIsEnough) {
   EXPECT_THAT(report("gfx942", code, {.strong_waits = true}),
               ::testing::AllOf(HasSubstr("s_waitcnt vmcnt(1) is enough [strong-waits]"),
                                HasSubstr("warning: nothing needs this wait")));
+  expect_marked_findings(
+      "gfx942", "ds_read_b32 v1, v0\n s_waitcnt lgkmcnt(1)\n v_mov_b32 v2, v1 ; !\n s_endpgm",
+      {.strong_waits = true});
 }
 
 TEST(Fix, PutsCuresAfterLabelsAndIntoMacros) {
