@@ -5,7 +5,8 @@
 #include <deque>
 
 #include "cache/port.hpp"
-#include "rasm/core/micro_op.hpp"
+#include "rasm/core/effects.hpp"
+#include "rasm/core/emulation.hpp"
 #include "rasm/emulator/launch.hpp"
 #include "report/access_cost.hpp"
 
@@ -56,7 +57,8 @@ class Statistics::Counter final : public Observer {
   void access(const Wave& /*wave*/, const MemoryAccess& access) override {
     Counts& counts = running_->counts;
     if (access.space == Space::local) {
-      if (!running_->last_lds) running_->last_lds = std::make_unique<emulator::LdsBanks::Memory>();
+      if (!running_->last_lds) begin_lds(*running_);
+      if (!running_->by_lanes) return;
       const emulator::AccessCost cycles = banks_.count_cycles(access, *running_->last_lds);
       counts.lds_cycles += cycles.actual;
       counts.lds_bank_conflicts += cycles.actual - cycles.least;
@@ -89,6 +91,7 @@ class Statistics::Counter final : public Observer {
   struct Tally {
     const Site* site = nullptr;
     bool inexact = false;
+    bool by_lanes = false;
     Counts counts;
     std::unique_ptr<emulator::LdsBanks::Memory> last_lds;
   };
@@ -102,6 +105,15 @@ class Statistics::Counter final : public Observer {
     step.counter->running_ = step.tally;
     ++step.tally->counts.executions;
     step.tally->counts.active_lanes += std::popcount(wave.exec());
+  }
+
+  /// A transfer of a whole tile has no lanes, and the order in which it meets the banks is unknown.
+  void begin_lds(Tally& tally) const {
+    Effects effects;
+    context_->kernel().target->emulation().describe(tally.site->instruction, tally.site->mode,
+                                                    effects);
+    tally.by_lanes = effects.per_lane || !effects.has(Effects::transfer);
+    tally.last_lds = std::make_unique<emulator::LdsBanks::Memory>();
   }
 
   void find_caches(const Dispatcher& dispatcher) {

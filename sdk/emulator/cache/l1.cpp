@@ -189,7 +189,7 @@ void L1::load_pieces(const MemoryAccess& access, std::byte* data, Traffic& traff
         [[unlikely]] {
       line = hold(line_address, access, traffic);
       if (line == nullptr) {
-        outgoing_.push_back(Piece(piece));
+        outgoing_.push_back(piece);
         return;
       }
     }

@@ -13,9 +13,9 @@ constexpr u32 host_line_bytes = 64;
 using LineBuffer = std::array<std::byte, CacheShape::longest_line>;
 
 void prefetch_past(const void* start, u32 bytes) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(start) + bytes;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point anywhere.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes));
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
 }  // namespace

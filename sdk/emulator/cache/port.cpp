@@ -43,12 +43,12 @@ std::string advice(const Codec& codec, Cause cause, bool scalar) {
     return fmt::format("that is still in another die's L2; put {} between the store and its signal",
                        choose(codec, write_backs, "a write-back"));
   }
+  const std::string_view l1 = scalar ? "scalar cache" : "vector cache";
   const bool in_l2 = cause == Cause::old_l2_copy;
   const std::span<const Cure> cures =
       scalar && !in_l2 ? std::span<const Cure>(scalar_invalidations) : invalidations;
   return fmt::format("the {} keeps its earlier copy; put {} between the signal and this read",
-                     in_l2 ? "die's L2" : (scalar ? "scalar cache" : "vector cache"),
-                     choose(codec, cures, "an invalidation"));
+                     in_l2 ? "die's L2" : l1, choose(codec, cures, "an invalidation"));
 }
 
 bool covers(const MemoryAccess& access, u64 address) {

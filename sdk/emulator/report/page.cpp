@@ -55,6 +55,10 @@ std::string readable_name(const std::string& symbol) {
   return markup_text(demangled ? demangled.get() : symbol);
 }
 
+std::string file_name(const Location& source) {
+  return markup_text(source.file.substr(source.file.rfind('/') + 1));
+}
+
 std::string_view trimmed(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
@@ -153,8 +157,8 @@ class KernelSection {
   std::string anchor(u64 address) const { return fmt::format("k{}-{:x}", index_, address); }
 
   std::string place(const Row& row) const {
-    if (row.source.line != 0) return fmt::format("line {}", row.source.line);
-    return offset(row);
+    if (row.source.line == 0) return offset(row);
+    return fmt::format("{}:{}", file_name(row.source), row.source.line);
   }
 
   /// From the start of its function, as findings give it.
@@ -315,10 +319,12 @@ class KernelSection {
       write_(R"(<th title="{}">{}</th>)", waste.meaning, waste.heading);
     write_(R"(<th title="by waves">executions</th><th class="left">instruction</th>)"
            "</tr></thead><tbody>");
+    std::string_view file;
     for (const Row* before = nullptr; const Row& row : rows_) {
-      write_headings(row, before);
+      write_headings(row, before, file);
       write_row(row);
       before = &row;
+      if (row.source.line != 0) file = row.source.file;
     }
     write_("</tbody></table>");
   }
@@ -329,13 +335,16 @@ class KernelSection {
            5 + std::size(wastes), kind, std::min(row.loop_depth, deepest_loop_shown), html);
   }
 
-  void write_headings(const Row& row, const Row* before) const {
+  /// `file` is that of the last row that had one.
+  void write_headings(const Row& row, const Row* before, std::string_view file) const {
     if (!row.function.empty()) write_aside(row, "label", readable_name(row.function) + ':');
     if (!row.label.empty()) write_aside(row, "label", row.label + ':');
     const Location& source = row.source;
     if (before != nullptr && before->source.line == source.line &&
         before->source.file == source.file)
       return;
+    if (source.line != 0 && source.file != file)
+      write_aside(row, "source", "in " + file_name(source));
     const std::string_view text = trimmed(source.text);
     const std::string_view word = text.substr(0, text.find_first_of(" \t"));
     if (!text.empty() && !row.text.starts_with(word)) write_aside(row, "source", markup_text(text));

@@ -57,6 +57,8 @@ th { font-size: 12px; font-weight: 500; }
 .left { text-align: left; }
 .clip { width: 100%; max-width: 0; overflow: hidden; text-align: left; text-overflow: ellipsis; }
 .card th, .card td { padding: 3px 8px 3px 0; }
+nav.card .clip { width: 45%; }
+nav.card td + td, nav.card th + th { padding-left: 16px; }
 .bar {
   width: 40%; min-width: 70px;
   background: linear-gradient(var(--bar) 0 0) 0 50% / calc(var(--w) * 100%) 10px no-repeat;

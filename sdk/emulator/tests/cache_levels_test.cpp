@@ -69,7 +69,8 @@ struct Client {
 };
 
 /// Two dies, and one page of the host's at `base`.
-struct Device {
+template <class Fixture = ::testing::Test>
+struct Device : Fixture {
   explicit Device(const Rules& rules = {}) : fabric(l2_shape, rules) { memory.map(base, page); }
 
   template <class T = u32>
@@ -97,9 +98,9 @@ struct Device {
   Client remote{far, false};
 };
 
-struct Coherent : ::testing::Test, Device {};
+using Coherent = Device<>;
 
-struct WriteBack : ::testing::Test, Device {
+struct WriteBack : Device<> {
   WriteBack() : Device({.snooping_l2 = false}) {}
 };
 
@@ -150,7 +151,7 @@ TEST_F(WriteBack, DiesThatShareALineWriteBackOnlyTheirOwnBytes) {
 }
 
 /// The types that keep a page out of the L1s.
-struct PastL1 : Coherent, ::testing::WithParamInterface<MemoryType> {};
+using PastL1 = Device<::testing::TestWithParam<MemoryType>>;
 INSTANTIATE_TEST_SUITE_P(UcAndCc, PastL1, ::testing::Values(uc, cc));
 
 TEST_P(PastL1, AScalarLoadDropsTheLineThatAStoreLeft) {
@@ -306,7 +307,7 @@ TEST_F(Coherent, AnUncachedVectorStoreDropsTheLine) {
   EXPECT_EQ(vector.load(base), 2U);
 }
 
-struct Bypass : Coherent, ::testing::WithParamInterface<CachePolicy> {};
+using Bypass = Device<::testing::TestWithParam<CachePolicy>>;
 INSTANTIATE_TEST_SUITE_P(ByPolicy, Bypass, ::testing::Values(non_temporal, past_l1, past_both));
 
 TEST_P(Bypass, ALoadDropsTheLine) {
@@ -371,13 +372,20 @@ TEST_F(Coherent, AddressSpacesHaveTheirOwnBytesAndTypes) {
   EXPECT_EQ(scalar.load(elsewhere), 2U);
 }
 
+struct RandomAccesses : Device<::testing::TestWithParam<Rules>> {
+  RandomAccesses() : Device(GetParam()) {}
+};
+INSTANTIATE_TEST_SUITE_P(ByRules, RandomAccesses,
+                         ::testing::Values(Rules{}, Rules{.snooping_l1 = false},
+                                           Rules{false, false, MemoryScope::workgroup,
+                                                 MemoryScope::workgroup}));
+
 /// Flat memory says what is newest. A load must give that, or else say that it is stale.
-void hold_against_flat_memory(const Rules& rules, u32 seed) {
+TEST_P(RandomAccesses, AreStaleExactlyWhenReportedAndLoseNoStore) {
   constexpr u32 span = 3 * l2_shape.bytes;
-  Device device(rules);
-  const std::array clients{&device.scalar, &device.vector, &device.neighbour, &device.remote};
+  const std::array clients{&scalar, &vector, &neighbour, &remote};
   std::vector<std::byte> flat(span + 8);
-  std::minstd_rand random(seed);
+  std::minstd_rand random(1);
   u32 stale_reads = 0;
   for (u32 step = 0; step < (testing::long_mode() ? 1000000 : 20000); ++step) {
     Client& client = *clients[random() % clients.size()];
@@ -388,8 +396,8 @@ void hold_against_flat_memory(const Rules& rules, u32 seed) {
     u64 newest = 0;
     std::memcpy(&newest, &flat[at], sizeof newest);
     if (choice == 0) client.l1.invalidate();
-    if (choice == 1) (at % 2 == 0 ? device.near : device.far).invalidate();
-    if (choice == 2) (at % 2 == 0 ? device.near : device.far).write_back();
+    if (choice == 1) (at % 2 == 0 ? near : far).invalidate();
+    if (choice == 2) (at % 2 == 0 ? near : far).write_back();
     if (choice < 16) {
       const u64 value = u64{random()} * random();
       client.store<u64>(base + at, value, policy);
@@ -403,18 +411,12 @@ void hold_against_flat_memory(const Rules& rules, u32 seed) {
     ASSERT_TRUE(!stale || stale->missed);
     stale_reads += stale.has_value();
   }
-  EXPECT_EQ(stale_reads == 0, rules.snooping_l1);
-  device.near.write_back();
-  device.far.write_back();
+  EXPECT_EQ(stale_reads == 0, GetParam().snooping_l1);
+  near.write_back();
+  far.write_back();
   Bytes ended(flat.size());
-  device.memory.read(base, ended);
+  memory.read(base, ended);
   EXPECT_TRUE(ended == flat);
-}
-
-TEST(RandomAccesses, AreStaleExactlyWhenReportedAndLoseNoStore) {
-  hold_against_flat_memory({}, 1);
-  hold_against_flat_memory({.snooping_l1 = false}, 2);
-  hold_against_flat_memory({false, false, MemoryScope::workgroup, MemoryScope::workgroup}, 3);
 }
 
 }  // namespace

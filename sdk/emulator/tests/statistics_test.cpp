@@ -167,6 +167,15 @@ TEST(Report, PutsFindingsAndFaultsInPlaceAndKeepsNamesAsText) {
   }
 }
 
+TEST(Report, IsWrittenForAKernelThatRanNoInstruction) {
+  KernelRig rig = KernelRig::from_assembly("gfx942", ".long 0xffffffff");
+  const auto statistics = std::make_shared<Statistics>();
+  EXPECT_THAT(statistics->to_html(), HasSubstr("No kernel was launched"));
+  rig.options.instruments = {statistics};
+  EXPECT_THROW(static_cast<void>(rig.run({})), KernelFault);
+  EXPECT_THAT(statistics->to_html(), HasSubstr("illegal instruction"));
+}
+
 TEST(Occupancy, AgreesWithTheCompiler) {
   std::string source;
   u32 count = 0;
