@@ -92,7 +92,7 @@ std::vector<Row> rows_of(const Statistics::Profile& profile) {
     ++at;
   }
   for (u32 number = 0; Row& row : rows)
-    if (!row.label.empty()) row.label = fmt::format("L{}", ++number);
+    if (!row.label.empty()) row.label = fmt::format(".L{}", ++number);
   for (Row& row : rows) {
     const std::string_view label =
         row.destination ? std::string_view(rows[*row.destination].label) : "";

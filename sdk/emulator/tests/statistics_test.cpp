@@ -160,7 +160,7 @@ TEST(Report, PutsFindingsAndFaultsInPlaceAndKeepsNamesAsText) {
                           HasSubstr("&#60;script&#62;"), HasSubstr("&#60;i&#62;&#38;.s")));
   std::size_t at = 0;
   for (const char* part : {"2 findings", "LDS bank conflicts", "32×", "Occupancy: 1 of 8",
-                           "Listing", "v_mov_b32_e32 v3, v2", "[waits]", "s_cbranch_execnz L1",
+                           "Listing", "v_mov_b32_e32 v3, v2", "[waits]", "s_cbranch_execnz .L1",
                            "cold", "0x3039", "L1:", "global_load_dword", "[bounds]", "</html>"}) {
     at = page.find(part, at);
     ASSERT_NE(at, std::string::npos) << part;
