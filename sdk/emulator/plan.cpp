@@ -180,6 +180,8 @@ LaunchMemory::LaunchMemory(const Kernel& kernel, u64 module_base, const Launch& 
       {dispatch.kernarg, arguments_.size(), arguments_.data(), false, "the argument block"},
       {dispatch.dispatch_packet, packet_.size(), packet_.data(), false, "the packet"},
       {dispatch.queue, queue_.size(), queue_.data(), false, "the queue"},
+      {wave_sync::address, sizeof wave_sync_, reinterpret_cast<std::byte*>(&wave_sync_), false,
+       "the GWS unit"},
   }};
 
   std::ranges::copy(launch.arguments, arguments_.begin());

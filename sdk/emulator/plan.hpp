@@ -3,6 +3,7 @@
 
 #include "rasm/core/emulation.hpp"
 #include "rasm/core/files.hpp"
+#include "rasm/core/wave_sync.hpp"
 
 namespace rasm {
 struct Kernel;
@@ -29,7 +30,7 @@ struct Plan {
 /// Throws `Error` for a launch that the target or the kernel cannot take.
 Plan make_plan(const Kernel& kernel, const Launch& launch);
 
-/// What the runtime hands to a dispatch: its arguments, its packet and its queue.
+/// What the runtime hands to a dispatch: its arguments, its packet, its queue and barriers.
 class LaunchMemory {
  public:
   /// Points `plan.dispatch` at itself.
@@ -43,7 +44,8 @@ class LaunchMemory {
   Bytes arguments_;
   alignas(8) std::array<std::byte, 64> packet_{};
   alignas(8) std::array<std::byte, 256> queue_{};
-  std::array<Allocation, 3> allocations_;
+  wave_sync::Resources wave_sync_{};
+  std::array<Allocation, 4> allocations_;
 };
 
 }  // namespace rasm::emulator

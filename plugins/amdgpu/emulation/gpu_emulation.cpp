@@ -87,6 +87,7 @@ class GpuEmulation final : public Emulation {
       for (RegisterUse& use : std::span(effects.storage).first(effects.size))
         if (use.per_lane()) use.flags |= RegisterUse::indexed;
     }
+    const std::string_view name = instructions_.name(instruction.opcode);
     const bool is_buffer = format == Format::mubuf || format == Format::mtbuf;
     return {
         .global = format == Format::smem || (format > Format::ds && format != Format::scratch),
@@ -94,7 +95,7 @@ class GpuEmulation final : public Emulation {
                  effects.has(Effects::writes_lds),
         .scratch = format == Format::flat || format == Format::scratch ||
                    (is_buffer && has_scratch_buffer_),
-        .other_waves = instructions_.name(instruction.opcode).starts_with("s_barrier"),
+        .other_waves = name.starts_with("s_barrier") || name == "ds_gws_barrier",
     };
   }
 

@@ -204,6 +204,7 @@ void add_memory_operations(OperationSet& operations, const GpuTarget& /*target*/
   memory::add_vector_operations(operations);
   memory::add_format_operations(operations);
   memory::add_lds_operations(operations);
+  memory::add_wave_sync(operations);
   memory::add_lane_exchanges(operations);
   memory::add_transposing_loads(operations);
   memory::add_scalar_memory_operations(operations);

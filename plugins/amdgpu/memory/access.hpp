@@ -129,6 +129,7 @@ void add(OperationSet& operations, std::string_view row, Bind bind, Args... args
 void add_vector_operations(OperationSet& operations);
 void add_format_operations(OperationSet& operations);
 void add_lds_operations(OperationSet& operations);
+void add_wave_sync(OperationSet& operations);
 void add_lane_exchanges(OperationSet& operations);
 void add_transposing_loads(OperationSet& operations);
 void add_scalar_memory_operations(OperationSet& operations);

@@ -212,8 +212,8 @@ void add_atomics(OperationSet& operations) {
 }
 
 void add_refusals(OperationSet& operations) {
-  for (const char* row : {"ds_gws_barrier", "ds_gws_init", "ds_gws_sema_br", "ds_gws_sema_p",
-                          "ds_gws_sema_release_all", "ds_gws_sema_v", "ds_ordered_count"})
+  for (const char* row : {"ds_gws_sema_br", "ds_gws_sema_p", "ds_gws_sema_release_all",
+                          "ds_gws_sema_v", "ds_ordered_count"})
     operations.refuse(row, no_gds);
   for (const char* row : {"ds_bvh_stack_push4_pop1_rtn_b32", "ds_bvh_stack_push8_pop1_rtn_b32",
                           "ds_bvh_stack_push8_pop2_rtn_b64"})

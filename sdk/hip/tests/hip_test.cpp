@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 #include <sstream>
 
 #include "rasm/assembler/load.hpp"
+#include "support/kernel_rig.hpp"
 #include "support/support.hpp"
 
 namespace rasm::testing {
@@ -129,6 +131,26 @@ TEST(Exec, RefusesWrongUsage) {
   EXPECT_EQ(exec("gfx1", {}, {"true"}).status, 1);
   EXPECT_THAT(exec("gfx942", {}, {"./absent"}).err, HasSubstr("cannot run './absent'"));
   EXPECT_EQ(run_rasm({"hipcc", "a.hip"}).status, 2);
+}
+
+/// ROCm's own device library makes `grid.sync()` this way on the older processors.
+TEST(GlobalWaveSync, HoldsEveryWorkgroupUntilAllHaveCome) {
+  for (const char* arch : {"gfx90a", "gfx1030"}) {
+    KernelRig rig = KernelRig::from_opencl(arch, R"(
+kernel void k(global volatile uint* counts, global uint* seen) {
+  for (uint round = 0; round < 3; ++round) {
+    if (id(x) == 0) __atomic_fetch_add(&counts[round], 1, __ATOMIC_SEQ_CST);
+    if (id(x) == 0) __builtin_amdgcn_ds_gws_barrier(39, 0);
+    sync();
+    if (id(x) == 127) seen[group(x)] += counts[round];
+  }
+})");
+    rig.buffer(3);
+    const std::span seen = rig.buffer(40);
+    EXPECT_EQ(rig.run({.grid = {40, 1, 1}, .block = {128, 1, 1}}), "");
+    EXPECT_EQ(std::ranges::count(seen, 120), 40);
+    EXPECT_THROW(std::ignore = rig.run({.grid = {39, 1, 1}, .block = {128, 1, 1}}), KernelFault);
+  }
 }
 
 /// The HIP functions of a library, with their versions.
