@@ -186,7 +186,7 @@ class Planner {
       return llvm::any_of(unfinished, [&](RegisterOffset mask) {
         return mask < access.offset + access.size &&
                access.offset < mask + region_.layout.lanes / 8 &&
-               !(access.is_mask && access.offset == mask);
+               (!access.is_mask || access.offset != mask);
       });
     };
     for (u32 at = first, end = 0; at < habits_.size(); at = end) {

@@ -73,6 +73,10 @@ class Translator final : Surroundings {
     Scalars scalars;
     Rows rows;
     Doubts doubts;
+
+    Value* read(RegisterOffset offset, Type* type) {
+      return offset < sizeof(Wave) ? scalars.load(offset, type) : rows.whole(offset);
+    }
   };
 
   /// Where slice functions are being inlined.
@@ -144,9 +148,8 @@ class Translator final : Surroundings {
       const auto [offset, phi] = carried_[at];
       for (auto& [jump, state] : back_edges_) {
         main_.SetInsertPoint(jump);
-        Value* next = !state                  ? load(main_, wave_, offset, phi->getType())
-                      : offset < sizeof(Wave) ? state->scalars.load(offset, phi->getType())
-                                              : state->rows.whole(offset);
+        Value* next = state ? state->read(offset, phi->getType())
+                            : load(main_, wave_, offset, phi->getType());
         phi->addIncoming(recast(main_, next, phi->getType()), jump->getParent());
       }
     }

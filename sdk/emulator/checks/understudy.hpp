@@ -11,6 +11,7 @@
 
 namespace rasm::emulator {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): all three are interfaces, with defaults.
 class Understudy final : Dispatcher, Observer, CacheModel {
  public:
   using Code = std::vector<MicroOp>;

@@ -103,7 +103,7 @@ std::vector<Instruction> sample_instructions(WaveRig& rig, u32 one_form_in) {
   RandomWords words;
   std::minstd_rand random(2);
   std::vector<Instruction> instructions;
-  for (Opcode opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
+  for (std::size_t opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
     const std::span variants = set.variants(opcode);
     const std::size_t always =
         variants.empty() ? 0 : random() % std::min<std::size_t>(variants.size(), 2);

@@ -87,7 +87,7 @@ std::string outcome_of(std::string_view source, Jit jit, double timeout = 60) tr
 }
 
 /// Without the name of the temporary file.
-std::string placeless(std::string text) {
+std::string placeless(const std::string& text) {
   return std::regex_replace(text, std::regex("/[^ :]*/"), "");
 }
 

@@ -53,7 +53,7 @@ struct FloatFormat {
   using Bits = BitsOf<T>;
 
   static constexpr u32 width = 8 * sizeof(T);
-  static constexpr u32 exponent_bits = std::same_as<T, f16> ? 5 : (width == 64 ? 11 : 8);
+  static constexpr u32 exponent_bits = std::same_as<T, f16> ? 5 : 8 + 3 * std::same_as<T, f64>;
   static constexpr u32 fraction_bits = width - 1 - exponent_bits;
   static constexpr i32 bias = (1 << (exponent_bits - 1)) - 1;
 

@@ -180,7 +180,7 @@ RASM_LANE void blend(u32* __restrict row, const u32* __restrict values,
 #ifdef __clang__
 using SliceRow = u32 __attribute__((ext_vector_type(Slice::lanes), may_alias));
 
-RASM_LANE SliceRow& as_row(u32* first) { return *reinterpret_cast<SliceRow*>(first); }
+RASM_LANE SliceRow& as_row(void* first) { return *static_cast<SliceRow*>(first); }
 
 /// A source's part of a slice, in `room`, whichever kind of operand it is.
 template <class T>
