@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "analysis/explainer.hpp"
+#include "footprint.hpp"
 #include "rasm/core/micro_op.hpp"
 #include "rasm/core/observer.hpp"
 #include "rasm/emulator/checks.hpp"
@@ -43,10 +46,53 @@ struct Cell {
   bool operator==(const Cell&) const = default;
 };
 
+/// The last operation on each dword. Most write whole lines, which then need only one cell.
+class Line {
+ public:
+  static constexpr u32 dwords = lds_line_bytes / 4;
+
+  void write(u64 bytes, Cell cell) {
+    if (bytes == ~u64{0}) {
+      whole_ = cell;
+      whole_->bytes = 0xf;
+      return;
+    }
+    if (whole_) cells_.fill(*std::exchange(whole_, std::nullopt));
+    for_each_dword(bytes, [&](u32 dword, u8 own) {
+      cell.bytes = own;
+      cells_[dword] = cell;
+    });
+  }
+
+  /// Calls `visit(cell, first_byte)` for the operations on these bytes.
+  void for_each_cell(u64 bytes, const auto& visit) const {
+    if (whole_) {
+      if (whole_->bytes != 0) visit(*whole_, std::countr_zero(bytes));
+      return;
+    }
+    for_each_dword(bytes, [&](u32 dword, u8 own) {
+      if (const u32 common = cells_[dword].bytes & own; common != 0)
+        visit(cells_[dword], 4 * dword + std::countr_zero(common));
+    });
+  }
+
+ private:
+  static void for_each_dword(u64 bytes, const auto& visit) {
+    while (bytes != 0) {
+      const u32 dword = std::countr_zero(bytes) / 4;
+      visit(dword, bytes >> 4 * dword & 0xf);
+      bytes &= ~(u64{0xf} << 4 * dword);
+    }
+  }
+
+  std::optional<Cell> whole_ = Cell{};
+  std::array<Cell, dwords> cells_;
+};
+
 /// Numbers go on rising from one workgroup to the next in a slot, so cells need no clearing.
 struct GroupRecord {
   std::vector<WaveRecord> waves;
-  std::vector<Cell> cells;
+  std::vector<Line> lines;
 };
 
 /// An instruction whose access to LDS completes later.
@@ -63,14 +109,6 @@ bool depends_on(const Source& earlier, AccessKind kind, const Source* own) {
   if (kind == AccessKind::load) return earlier.writes;
   if (!earlier.transfer) return !earlier.atomic || kind != AccessKind::atomic;
   return own == nullptr || !own->transfer || !own->writes || !earlier.writes;
-}
-
-/// Calls `visit(dword, bytes)` for the dwords of an access, with a bit for each byte.
-void for_each_dword(u64 address, u32 size, const auto& visit) {
-  const u64 last = (address + size - 1) / 4;
-  u32 bytes = 0xf << address % 4 & 0xf;
-  for (u64 dword = address / 4; dword < last; ++dword, bytes = 0xf) visit(dword, bytes);
-  visit(last, bytes & 0xf >> (3 - (address + size - 1) % 4));
 }
 
 class LdsWatcher final : public Observer {
@@ -112,7 +150,8 @@ class LdsWatcher final : public Observer {
   void workgroup_started(const Workgroup& workgroup) override {
     groups_.resize(std::max<std::size_t>(groups_.size(), workgroup.slot + 1));
     GroupRecord& group = groups_[workgroup.slot];
-    group.cells.resize(std::max(group.cells.size(), workgroup.lds.size() / 4 + 1));
+    if (!footprints_) footprints_.emplace(workgroup.lds.size());
+    group.lines.resize(divide_up(workgroup.lds.size(), lds_line_bytes));
     group.waves.resize(std::max(group.waves.size(), workgroup.waves.size()));
     for (WaveRecord& wave : group.waves) {
       wave.now.resize(rules_.events.size());
@@ -142,15 +181,12 @@ class LdsWatcher final : public Observer {
       notify(record_of(wave), own->event);
       return;
     }
-    check(wave, access, own);
+    const std::span footprint = footprints_->of(access);
+    check(wave, access, footprint, own);
     if (own == nullptr) return;
-    Cell* cells = groups_[wave.workgroup->slot].cells.data();
-    const u32 number = record_of(wave).now[own->event].issued;
-    for_each_bit(access.lanes, [&](u32 lane) {
-      for_each_dword(access.addresses[lane], access.bytes, [&](u64 dword, u32 bytes) {
-        cells[dword] = {number, current_, static_cast<u8>(wave.index), static_cast<u8>(bytes)};
-      });
-    });
+    const Cell cell{record_of(wave).now[own->event].issued, current_, static_cast<u8>(wave.index)};
+    for (const auto [line, bytes] : footprint)
+      groups_[wave.workgroup->slot].lines[line].write(bytes, cell);
   }
 
  private:
@@ -221,18 +257,20 @@ class LdsWatcher final : public Observer {
     return source.transfer && cell.number > queue->done ? queue : nullptr;
   }
 
-  void check(const Wave& wave, const MemoryAccess& access, const Source* own) {
-    const Cell* cells = groups_[wave.workgroup->slot].cells.data();
+  void check(const Wave& wave, const MemoryAccess& access, std::span<const LineMask> footprint,
+             const Source* own) {
+    const Line* lines = groups_[wave.workgroup->slot].lines.data();
     Cell harmless;
-    for_each_bit(access.lanes, [&](u32 lane) {
-      for_each_dword(access.addresses[lane], access.bytes, [&](u64 dword, u32 bytes) {
-        const Cell& cell = cells[dword];
-        if (cell == harmless || (cell.bytes & bytes) == 0) return;
-        harmless = cell;
-        if (!depends_on(sources_[cell.source], access.kind, own)) return;
-        if (const Queue* queue = open_queue(wave, cell)) report(wave, access, lane, cell, *queue);
+    for (const auto [line, bytes] : footprint) {
+      lines[line].for_each_cell(bytes, [&](const Cell& cell, u32 byte) {
+        if (std::exchange(harmless, cell) == cell ||
+            !depends_on(sources_[cell.source], access.kind, own))
+          return;
+        if (const Queue* queue = open_queue(wave, cell))
+          report(wave, access, lane_touching(access, u64{line} * lds_line_bytes + byte), cell,
+                 *queue);
       });
-    });
+    }
   }
 
   void report(const Wave& wave, const MemoryAccess& access, u32 lane, const Cell& cell,
@@ -272,6 +310,7 @@ class LdsWatcher final : public Observer {
   u32 events_ = 0;
   std::vector<Source> sources_{Source{}};  ///< The first stands for none.
   u16 current_ = 0;                        ///< The source that was last issued.
+  std::optional<Footprints> footprints_;
   std::vector<GroupRecord> groups_;
   std::set<u64> reported_;
 };

@@ -147,7 +147,7 @@ const Understudy::Trace& Twin::try_out(const Wave& wave, TwinStep& step, bool as
     std::ranges::copy(wave.workgroup->lds, spare_->workgroup->lds.begin());
   }
   std::optional<Understudy::Code>& code = step.code.at(traced);
-  if (!code) code = understudy_.bind(*step.site, traced);
+  if (!code) code = understudy_.bind(*step.site, step.effects, traced);
   return understudy_.run(*code);
 }
 

@@ -25,7 +25,8 @@ void for_each_lane(u64 lanes, const auto& action) {
 
 class Understudy::CodeBinder final : public Binder {
  public:
-  CodeBinder(Understudy& owner, const Site& site, bool traced) : owner_(&owner), traced_(traced) {
+  CodeBinder(Understudy& owner, const Site& site, bool traced, bool direct)
+      : owner_(&owner), traced_(traced), direct_(direct) {
     descriptor = owner.plan_.dispatch.descriptor;
     layout = owner.plan_.dispatch.layout;
     mode = site.mode;
@@ -35,7 +36,7 @@ class Understudy::CodeBinder final : public Binder {
   const Block& block(u64 /*target*/) override { return owner_->nowhere_; }
   void end_block() override {}
   bool observed(Space /*space*/) const override { return traced_; }
-  bool cached() const override { return true; }
+  bool cached() const override { return !direct_; }
 
   Code code;
 
@@ -47,6 +48,7 @@ class Understudy::CodeBinder final : public Binder {
 
   Understudy* owner_;
   bool traced_;
+  bool direct_;
 };
 
 Understudy::Understudy(const RunContext& context)
@@ -59,8 +61,10 @@ Understudy::Understudy(const RunContext& context)
   cache = this;
 }
 
-Understudy::Code Understudy::bind(const Site& site, bool traced) try {
-  CodeBinder binder(*this, site, traced);
+Understudy::Code Understudy::bind(const Site& site, const Effects& effects, bool traced) try {
+  // Global memory is reached through the cache model's calls, unless there is nothing to note.
+  const bool only_fills_lds = effects.memory == (Effects::transfer | Effects::writes_lds);
+  CodeBinder binder(*this, site, traced, only_fills_lds);
   plan_.emulation->bind(site.instruction, binder);
   return std::move(binder.code);
 } catch (const Error&) {

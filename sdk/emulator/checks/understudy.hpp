@@ -6,6 +6,7 @@
 
 #include "emulator/cluster.hpp"
 #include "rasm/core/cache_model.hpp"
+#include "rasm/core/effects.hpp"
 #include "rasm/core/observer.hpp"
 #include "rasm/emulator/checks.hpp"
 
@@ -33,7 +34,7 @@ class Understudy final : Dispatcher, Observer, CacheModel {
   explicit Understudy(const RunContext& context);
 
   /// With `traced`, a run's trace has the addresses of every space.
-  Code bind(const Site& site, bool traced);
+  Code bind(const Site& site, const Effects& effects, bool traced);
 
   /// Takes over the scalars and EXEC of `model`, with the understudy's own LDS and scratch. The
   /// caller sets the vector registers, and may point it at other memory.
