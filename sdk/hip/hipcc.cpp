@@ -65,7 +65,7 @@ std::vector<std::string> device_library(std::span<const std::string> arguments) 
   };
   const bool fast = has(arguments, "-ffast-math");
   std::vector<std::string> options{
-      "--rocm-device-lib-path=" RASM_HIP_BITCODE,
+      fmt::format("--rocm-device-lib-path={}", RASM_HIP_BITCODE),
       file("hip"),
       file("ocml"),
       file("ockl"),

@@ -61,20 +61,26 @@ void read_attribute(void* value, hipPointer_attribute attribute, void* pointer) 
   const auto give = [&](auto answer) { std::memcpy(value, &answer, sizeof answer); };
   switch (attribute) {
     case HIP_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return give(memory_type(*block));
+      give(memory_type(*block));
+      break;
     case HIP_POINTER_ATTRIBUTE_HOST_POINTER:
       require(block->on_host());
       [[fallthrough]];
     case HIP_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      return give(address_of(pointer));
+      give(address_of(pointer));
+      break;
     case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
-      return give(u32{block->kind == Kind::managed});
+      give(u32{block->kind == Kind::managed});
+      break;
     case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-      return give(block->device->index);
+      give(block->device->index);
+      break;
     case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      return give(block->bytes.address);
+      give(block->bytes.address);
+      break;
     case HIP_POINTER_ATTRIBUTE_RANGE_SIZE:
-      return give(static_cast<u32>(block->bytes.size));
+      give(static_cast<u32>(block->bytes.size));
+      break;
     default:
       refuse(fmt::format("pointer attribute {}", static_cast<int>(attribute)));
   }
@@ -202,7 +208,7 @@ hipError_t hipFreeHost(void* pointer) { return free_when_unused(pointer, true); 
 
 hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
   return call([&] {
-    require(pointer != nullptr && size > 0 && flags < 16);
+    require(size > 0 && flags < 16 && is_mapped(address_of(pointer), size));
     the<Memory>().add({.bytes = {address_of(pointer), size, static_cast<std::byte*>(pointer), true,
                                  "registered host memory"},
                        .kind = Kind::registered,

@@ -88,9 +88,13 @@ class Handles {
 
   std::shared_ptr<Object> take(Handle handle) {
     std::shared_ptr<Object> object = at(handle);
+    remove(handle);
+    return object;
+  }
+
+  void remove(Handle handle) {
     const std::scoped_lock lock(mutex_);
     objects_.erase(handle);
-    return object;
   }
 
   void remove_if(const auto& unwanted) {

@@ -1,7 +1,4 @@
 // HIP's copies and sets. Each is a box of rows, whatever its call's spelling.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -27,12 +24,6 @@ u64 scaled(u64 a, u64 b, u64 c) {
   u64 result = 0;
   require(!__builtin_mul_overflow(a, b, &result) && !__builtin_add_overflow(result, c, &result));
   return result;
-}
-
-/// So that a stray or freed device pointer is an error and not a crash.
-bool is_mapped(u64 address, u64 size) {
-  static const u64 page = ::sysconf(_SC_PAGESIZE);
-  return ::msync(pointer_to(address / page * page), address % page + size, MS_ASYNC) == 0;
 }
 
 /// A side's bytes on the host, known to lie within their allocation.
@@ -72,9 +63,12 @@ void for_each_row(Stream& stream, Timing timing, const hipExtent& extent, auto a
     for (u64 z = 0; z < extent.depth; ++z)
       for (u64 y = 0; y < extent.height; ++y) action(y, z);
   }};
-  if (timing == waits) return complete(stream, std::move(command));
   stream.device.check();
-  enqueue(stream, std::move(command));
+  if (timing == waits) {
+    complete(stream, std::move(command));
+  } else {
+    enqueue(stream, std::move(command));
+  }
 }
 
 /// A copy from or to pageable memory always waits, as HIP's does.

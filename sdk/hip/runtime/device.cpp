@@ -50,8 +50,7 @@ std::shared_ptr<Stream> per_thread_stream() {
   static thread_local std::array<hipStream_t, most_devices> handles;
   struct Owner {
     ~Owner() {
-      for (hipStream_t& handle : handles)
-        if (handle != nullptr) the<Streams>().take(std::exchange(handle, nullptr));
+      for (hipStream_t& handle : handles) the<Streams>().remove(std::exchange(handle, nullptr));
     }
   };
   static thread_local const Owner owner;

@@ -303,7 +303,7 @@ hipError_t hipExtLaunchMultiKernelMultiDevice(hipLaunchParams* launches, int cou
                                               unsigned /*flags*/) {
   return call([&] {
     require(launches != nullptr && count > 0);
-    for (const auto& [stub, grid, block, parameters, lds, stream] : std::span(launches, count)) {
+    for (auto [stub, grid, block, parameters, lds, stream] : std::span(launches, count)) {
       const hipError_t result = hipLaunchKernel(stub, grid, block, parameters, lds, stream);
       require(result == hipSuccess, result);
     }
@@ -313,7 +313,7 @@ hipError_t hipExtLaunchMultiKernelMultiDevice(hipLaunchParams* launches, int cou
 hipError_t hipLaunchKernelExC(const hipLaunchConfig_t* config, const void* stub,
                               void** parameters) {
   return call([&] {
-    const auto& [grid, block, lds, stream, attributes, count] = given(config);
+    auto [grid, block, lds, stream, attributes, count] = given(config);
     return start_with({attributes, count}, {stub, grid, block, lds, stream, parameters});
   });
 }
@@ -338,8 +338,8 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, u32 grid_x, 
 hipError_t hipDrvLaunchKernelEx(const HIP_LAUNCH_CONFIG* config, hipFunction_t function,
                                 void** parameters, void** extra) {
   return call([&] {
-    const auto& [grid_x, grid_y, grid_z, block_x, block_y, block_z, lds, stream, attributes,
-                 count] = given(config);
+    auto [grid_x, grid_y, grid_z, block_x, block_y, block_z, lds, stream, attributes, count] =
+        given(config);
     return start_with({attributes, count},
                       {function, dim3(grid_x, grid_y, grid_z), dim3(block_x, block_y, block_z), lds,
                        stream, parameters, extra});

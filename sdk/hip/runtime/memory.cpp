@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace rasm::hip {
 namespace {
@@ -30,6 +31,11 @@ void give_host_memory(Block& block) {
 }
 
 }  // namespace
+
+bool is_mapped(u64 address, u64 size) {
+  static const u64 page = ::sysconf(_SC_PAGESIZE);
+  return ::msync(pointer_to(address / page * page), address % page + size, MS_ASYNC) == 0;
+}
 
 void* Memory::allocate(Device& device, Kind kind, u64 size, unsigned flags) {
   if (size == 0) return nullptr;

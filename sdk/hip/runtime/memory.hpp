@@ -24,6 +24,8 @@ struct Block {
 
 inline u64 address_of(const void* pointer) { return reinterpret_cast<u64>(pointer); }
 inline void* pointer_to(u64 address) { return std::bit_cast<void*>(address); }
+/// Whether the host has memory there, so that a stray pointer is an error and not a crash.
+bool is_mapped(u64 address, u64 size);
 
 /// Device memory has addresses of its own, so the host faults on them as it would with a GPU, and
 /// another device's kernels do unless they have peer access.

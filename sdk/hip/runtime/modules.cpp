@@ -119,7 +119,7 @@ struct Modules : Handles<hipModule_t, Loaded> {};
 /// The kernels of one source file, loaded on each device at first use.
 struct FatBinary {
   const void* image = nullptr;
-  std::vector<std::pair<std::string, void*>> managed_variables;
+  std::vector<std::pair<std::string, u64>> managed_variables;
   std::map<Device*, std::shared_ptr<Loaded>> loaded;
 
   Loaded& on(Device& device) {
@@ -130,9 +130,9 @@ struct FatBinary {
                                  : "a fat binary";
     Loaded& code = *(loaded[&device] = Loaded::from(image_at(image), name, device));
     // Kernels reach a managed variable through a pointer of the same name.
-    for (const auto& [symbol, pointer] : managed_variables) {
+    for (const auto& [symbol, address] : managed_variables) {
       const std::optional<Allocation> slot = code.module.variable(symbol);
-      if (slot && slot->size == sizeof pointer) std::memcpy(slot->host, &pointer, sizeof pointer);
+      if (slot && slot->size == sizeof address) std::memcpy(slot->host, &address, sizeof address);
     }
     return code;
   }
@@ -247,7 +247,7 @@ void __hipRegisterManagedVar(void* binary, void** pointer, const void* initial, 
   if (hipMallocManaged(pointer, size) != hipSuccess) return;
   std::memcpy(*pointer, initial, size);
   const std::scoped_lock lock(the<Registered>().mutex);
-  static_cast<FatBinary*>(binary)->managed_variables.emplace_back(name, *pointer);
+  static_cast<FatBinary*>(binary)->managed_variables.emplace_back(name, address_of(*pointer));
 }
 
 hipError_t hipGetSymbolAddress(void** pointer, const void* symbol) {

@@ -173,7 +173,7 @@ TEST(StandIn, ExportsAllThatTheRealLibraryDoes) {
 
 class OnAGpu : public ::testing::Test {
  protected:
-  Words command(const std::string& source, const Words& more) const {
+  static Words command(const std::string& source, const Words& more) {
     Words words{build_path("bin/rasm"), "run", source, "--grid=2", "--block=32"};
     words.insert(words.end(), more.begin(), more.end());
     return words;

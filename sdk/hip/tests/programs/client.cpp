@@ -370,6 +370,7 @@ TEST(Memory, RefusesBadPointersAndSizes) {
   OK(hipFree(data));
   EXPECT_EQ(hipFree(data), hipErrorInvalidValue);
   EXPECT_EQ(hipMemcpy(host.data(), data, 4, hipMemcpyDefault), hipErrorInvalidValue);
+  EXPECT_EQ(hipHostRegister(data, 4, 0), hipErrorInvalidValue);
 }
 
 TEST(Memory, IsFreedInStreamOrder) {
