@@ -31,7 +31,7 @@ void hip_empty_launch(benchmark::State& state, const std::string& scene) {
 }
 
 void hip_kernel(benchmark::State& state, const std::string& checks) {
-  constexpr u32 rounds = 10'000;
+  constexpr u32 rounds = 100'000;
   while (state.KeepRunning()) {
     const Outcome direct =
         run_rasm({"run", build_path("tests/hip-scenes"), "--arch=gfx942", "--kernel=churn",
