@@ -235,7 +235,8 @@ class InstructionReader {
       false;  ///< The scalar base's code said that there is no vector address either.
 };
 
-Decoded InstructionSet::decode(std::span<const u32> words, Instruction& instruction) const {
+[[gnu::flatten]] Decoded InstructionSet::decode(std::span<const u32> words,
+                                                Instruction& instruction) const {
   return InstructionReader(*this, words, instruction).read();
 }
 

@@ -156,7 +156,7 @@ class InstructionWriter {
   Fixup fixup_;
 };
 
-Encoding InstructionSet::encode(const Instruction& instruction) const {
+[[gnu::flatten]] Encoding InstructionSet::encode(const Instruction& instruction) const {
   return InstructionWriter(*this, instruction).write();
 }
 

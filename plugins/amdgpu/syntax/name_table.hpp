@@ -72,7 +72,7 @@ class NameTable {
     return eight_bytes(known + last) == eight_bytes(&name[last]);
   }
 
-  std::size_t position(std::string_view name) const {
+  [[gnu::always_inline]] std::size_t position(std::string_view name) const {
     for (std::size_t at = hash(name);; ++at) {
       at &= slots_.size() - 1;
       const Slot& slot = slots_[at];

@@ -181,7 +181,7 @@ bool Fitter::takes_modifiers() {
   return true;
 }
 
-inline bool Fitter::modifiers_fit() {
+[[gnu::always_inline]] inline bool Fitter::modifiers_fit() {
   const Modifiers& given = instruction_->modifiers;
   for (u32 at = 0; at < given.size(); ++at) {
     const ModifierSpec* spec = find_modifier(static_cast<Modifier>(given.id_at(at)));
@@ -219,7 +219,8 @@ bool Fitter::absence_fits(const OperandSpec& spec, const Operand& operand, u32 d
                  .accepts = spec.accepts});
 }
 
-inline bool Fitter::vector_fits(const OperandSpec& spec, const Operand& operand, u32 dwords) {
+[[gnu::always_inline]] inline bool Fitter::vector_fits(const OperandSpec& spec,
+                                                       const Operand& operand, u32 dwords) {
   const bool accumulator = operand.kind == OperandKind::accumulator;
   if (!spec.takes(accumulator ? accept::agpr : accept::vgpr)) return wrong_kind(spec);
   accumulators_ += u8{accumulator};
@@ -235,7 +236,8 @@ inline bool Fitter::vector_fits(const OperandSpec& spec, const Operand& operand,
   return true;
 }
 
-inline bool Fitter::scalar_fits(const OperandSpec& spec, Operand& operand, u32 dwords) {
+[[gnu::always_inline]] inline bool Fitter::scalar_fits(const OperandSpec& spec, Operand& operand,
+                                                       u32 dwords) {
   const u32 index = operand.index;
   const bool unplaced = operand.has(Operand::unplaced);
   if (spec.coding == Coding::vcc ? unplaced || index != sreg::vcc
@@ -385,7 +387,7 @@ bool Fitter::flags_fit(const OperandSpec& spec, const Operand& operand) {
          refuse_together(spec.slot, "op_sel contradicts {operand}; leave op_sel out");
 }
 
-inline bool Fitter::operand_fits(const OperandSpec& spec, Operand& operand) {
+[[gnu::always_inline]] inline bool Fitter::operand_fits(const OperandSpec& spec, Operand& operand) {
   if (is_immediate(spec.type)) return immediate_fits(spec, operand);
   // Where null has no meaning of its own, it is another way to say off.
   if (spec.off_code != 0 && !spec.takes(accept::null) && operand == Operand::scalar(sreg::null))

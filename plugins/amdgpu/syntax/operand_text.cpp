@@ -268,7 +268,8 @@ class OperandReader {
   bool between_bars_ = false;
 };
 
-void write_range(TextWriter& write, std::string_view prefix, u32 first, u32 dwords) {
+[[gnu::always_inline]] inline void write_range(TextWriter& write, std::string_view prefix,
+                                               u32 first, u32 dwords) {
   if (dwords == 1) {
     write(prefix, first);
     return;

@@ -159,8 +159,9 @@ void Parser::read_second_half() {
   read_operands(second.opcode);
 }
 
-bool Parser::bind_operand(const Layout& layout, const OperandSpec& spec,
-                          const WrittenOperand& written) {
+[[gnu::always_inline]] inline bool Parser::bind_operand(const Layout& layout,
+                                                        const OperandSpec& spec,
+                                                        const WrittenOperand& written) {
   bound_[spec.slot] = &written;
   Operand& operand = operand_in(*instruction_, spec.slot);
   operand = written.operand;

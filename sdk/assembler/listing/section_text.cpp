@@ -174,7 +174,7 @@ class SectionWriter {
                   const assembler::RegisterCounts used = assembler::count_registers(instruction, 0);
                   instruction.unchecked |= used.vgprs > allowed.vgprs || used.agprs > allowed.agprs;
                 }
-                write_statement(at, words, reading, instruction, run);
+                write_statement(at, words, reading, instruction, *run.target, codec);
               });
     write_data(rest, end);
     if (end != run.end) {
@@ -219,9 +219,8 @@ class SectionWriter {
   }
 
   void write_statement(u64 at, std::span<const u32> words, Reading reading,
-                       Instruction& instruction, const Run& run) {
+                       Instruction& instruction, const Target& target, const Codec& codec) {
     const u64 end = at + words.size_bytes();
-    const Codec& codec = run.target->codec();
     const bool is_ours = reading == Reading::instruction;
     const bool spellable =
         is_ours && (!options_.llvm_dialect ||
@@ -238,7 +237,7 @@ class SectionWriter {
     std::string& text = page_.text();
     const std::size_t start = text.size();
     text += '\t';
-    if (!spellable && !(reading == Reading::graphics && write_graphics(words, *run.target))) {
+    if (!spellable && !(reading == Reading::graphics && write_graphics(words, target))) {
       append_words(text, words);
       if (is_ours) text += " ; ";
     }

@@ -77,7 +77,7 @@ class TextCursor {
   }
 
   /// Empty unless a name comes next.
-  std::string_view peek_word() const {
+  [[gnu::always_inline]] std::string_view peek_word() const {
     if (is_digit(peek())) return {at_, at_};
     const char* last = at_;
     for (; end_ - last >= 16; last += 16)
@@ -85,7 +85,7 @@ class TextCursor {
     while (last != end_ && in_word(*last)) ++last;
     return {at_, last};
   }
-  std::string_view take_word() {
+  [[gnu::always_inline]] std::string_view take_word() {
     const std::string_view word = peek_word();
     skip(word.size());
     return word;
