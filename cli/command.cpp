@@ -2,12 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <sstream>
 
 namespace rasm::cli {
 
 namespace po = boost::program_options;
+
+namespace {
+
+/// Boost takes one file name at a time, at a cost that grows with the square of their number.
+/// A lone word is left to it, since that may be an option's value.
+std::vector<po::option> take_run_of_files(Arguments& words) {
+  const auto end = std::ranges::find_if(words, [](auto& word) { return word.starts_with('-'); });
+  if (end - words.begin() < 2) return {};
+  std::vector<po::option> files(end - words.begin());
+  for (std::size_t at = 0; at < files.size(); ++at)
+    files[at].value = files[at].original_tokens = {words[at]};
+  words.erase(words.begin(), end);
+  return files;
+}
+
+}  // namespace
 
 struct Options::State {
   std::string usage;
@@ -78,8 +95,11 @@ void Options::parse(const Arguments& arguments, bool single_dash) try {
   namespace style = po::command_line_style;
   const int styles =
       (style::unix_style & ~style::allow_guessing) | (single_dash ? style::allow_long_disguise : 0);
-  const po::parsed_options parsed =
-      po::command_line_parser(arguments).options(state_->named).style(styles).run();
+  const po::parsed_options parsed = po::command_line_parser(arguments)
+                                        .options(state_->named)
+                                        .style(styles)
+                                        .extra_style_parser(take_run_of_files)
+                                        .run();
   po::variables_map values;
   po::store(parsed, values);
   if (values.contains("help")) throw state_->help();

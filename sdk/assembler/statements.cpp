@@ -73,10 +73,23 @@ void Statements::read_from_instruction(const char* at) {
   } else if (const char* newline = instruction(at)) {
     read_on(newline);
   } else {
-    emitter_.expect_foreign(at);
-    sources_.resume(at);
-    assemble_with_llvm(amdgpu_, word);
+    read_foreign(word);
   }
+}
+
+void Statements::read_foreign(std::string_view mnemonic) {
+  // After an open string or comment, LLVM's parser would look for the line's end for ever.
+  llvm::AsmLexer& lexer = parser_.getLexer();
+  sources_.resume(mnemonic.data());
+  for (; lexer.isNot(llvm::AsmToken::EndOfStatement); lexer.Lex()) {
+    if (lexer.isNot(llvm::AsmToken::Error) && lexer.isNot(llvm::AsmToken::Eof)) continue;
+    sources_.error(lexer.getErr(), lexer.getErrLoc().getPointer());
+    hand_back(line_end(mnemonic.data()));
+    return;
+  }
+  emitter_.expect_foreign(mnemonic.data());
+  sources_.resume(mnemonic.data());
+  assemble_with_llvm(amdgpu_, mnemonic);
 }
 
 bool Statements::read_from_directive(const char* at) {

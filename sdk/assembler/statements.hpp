@@ -41,6 +41,8 @@ class Statements {
   const char* string(const char* quote, bool terminated);
   const char* comment(const char* at);
 
+  /// Has LLVM's own parser read an instruction of a graphics format.
+  void read_foreign(std::string_view mnemonic);
   void read_on(const char* newline);
   const char* line_end(const char* at) const;
   std::string_view kept_comment(const char* at) const;

@@ -131,6 +131,8 @@ TEST(Assembler, LeavesGraphicsInstructionsToLlvm) {
   EXPECT_TRUE(relocatable(source, "gfx1100") == llvm_object("gfx1100", source));
   EXPECT_THAT(errors_of("image_load v0\ns_nop x y\n", "gfx1100"),
               AllOf(HasSubstr("t.s:1:"), HasSubstr("t.s:2:")));
+  for (const char* open : {"image_load ] \"\n", "image_load ] /*\n"})
+    EXPECT_THAT(errors_of(open, "gfx1100"), HasSubstr("t.s:1:14: error: unterminated"));
 }
 
 TEST(Assembler, NeverHandsLlvmAComputeInstruction) {
