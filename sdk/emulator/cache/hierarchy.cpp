@@ -48,11 +48,17 @@ void Hierarchy::place(const Workgroup& workgroup, std::vector<ComputeUnit*>& uni
   const u64 cluster =
       index_in(workgroup.cluster_id, {grid[0] / size[0], grid[1] / size[1], grid[2] / size[2]});
   const u32 die = cluster % geometry_.dies;
-  const u64 turn =
-      cluster / geometry_.dies * volume(size) + index_in(workgroup.id_in_cluster, size);
+  u64 turn = cluster / geometry_.dies * volume(size) + index_in(workgroup.id_in_cluster, size);
   // Any two waves of a split workgroup may be apart, so the search for stale reads parts them all.
   const u64 parts = rules().snooping_l1 ? 2 : workgroup.waves.size();
   const u64 spread = split_ ? parts : 1;
+  // Once the device is full, a workgroup takes the place of one that has just ended, but never that
+  // of its neighbour. So a few L1s are in use at a time, and stay in the host's own cache.
+  if (turn * spread >= geometry_.compute_units / geometry_.dies) {
+    constexpr u64 successors = 128;
+    const u64 places = volume(size) * (geometry_.dies == 1 ? 3 : 1);
+    turn = turn / (places * successors) * places + turn % places;
+  }
   units.clear();
   const std::scoped_lock lock(mutex_);
   for (const Wave* wave : workgroup.waves)

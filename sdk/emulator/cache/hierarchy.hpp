@@ -28,7 +28,7 @@ class Hierarchy {
   const Rules& rules() const { return fabric_.rules(); }
   PagedMemory& memory() { return fabric_.memory(); }
 
-  /// Fills in each wave's unit. Clusters go round the dies, and workgroups round a die's units.
+  /// Fills in each wave's unit. It depends only on the workgroup's place in the grid.
   void place(const Workgroup& workgroup, std::vector<ComputeUnit*>& units);
   void write_back();
 

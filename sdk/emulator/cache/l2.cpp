@@ -40,10 +40,10 @@ L2::Visit::Visit(L2& cache, u64 any_address)
 L2::L2(Fabric& fabric, bool busy)
     : fabric_(&fabric),
       line_bytes_(fabric.shape_.line_bytes),
-      tags_(fabric.shape_),
+      tags_(fabric.shape_, busy),
       lines_(make_zeroed<Line>(fabric.shape_.lines(), busy)),
       data_(make_zeroed<std::byte>(fabric.shape_.bytes, busy)),
-      dirty_(fabric.shape_.bytes) {
+      dirty_(fabric.shape_.bytes, busy) {
   for (; die_ < fabric.dies_.size(); ++die_)
     if (L2* none = nullptr; fabric.dies_[die_].compare_exchange_strong(none, this)) return;
   throw Error("a fabric takes at most 32 L2 caches");

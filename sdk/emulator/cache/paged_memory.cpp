@@ -62,7 +62,7 @@ void Page::write(u64 address, std::span<const std::byte> bytes) {
     if (std::byte* destination = host(address++)) *destination = byte;
 }
 
-std::vector<Page::Store>& Page::stores(u64 address) {
+Page::Stores& Page::stores(u64 address) {
   std::call_once(stored_, [&] { stores_.resize(states_.size()); });
   return stores_[address % size >> line_shift_];
 }
@@ -70,17 +70,25 @@ std::vector<Page::Store>& Page::stores(u64 address) {
 void Page::note_store(u64 address, u32 bytes, const Origin& origin) {
   const Store store{origin, static_cast<u16>(address % size),
                     static_cast<u16>(address % size + bytes)};
-  std::vector<Store>& earlier = stores(address);
-  std::erase_if(earlier,
-                [&](const Store& old) { return store.first <= old.first && old.end <= store.end; });
-  earlier.push_back(store);
+  const auto hidden = [&](const Store& old) {
+    return old.end == 0 || (store.first <= old.first && old.end <= store.end);
+  };
+  auto& [last, earlier] = stores(address);
+  std::erase_if(earlier, hidden);
+  if (!hidden(last)) earlier.push_back(last);
+  last = store;
 }
 
 const Origin* Page::last_store(u64 address) {
-  const Origin* last = nullptr;
-  for (const Store& store : stores(address))
-    if (store.first <= address % size && address % size < store.end) last = &store.origin;
-  return last;
+  const auto covers = [at = address % size](const Store& store) {
+    return store.first <= at && at < store.end;
+  };
+  const auto& [last, earlier] = stores(address);
+  if (covers(last)) return &last.origin;
+  const Origin* latest = nullptr;
+  for (const Store& store : earlier)
+    if (covers(store)) latest = &store.origin;
+  return latest;
 }
 
 PagedMemory::PagedMemory(u32 line_bytes, Finder find)

@@ -57,11 +57,11 @@ void SpinLock::wait() const {
     if (spins >= spins_before_yielding) std::this_thread::yield();
 }
 
-Tags::Tags(const CacheShape& shape)
+Tags::Tags(const CacheShape& shape, bool huge_pages)
     : sets_(shape.sets()),
       ways_(shape.ways),
       line_shift_(std::countr_zero(shape.line_bytes)),
-      rows_(make_zeroed<u64>(std::size_t{sets_} * (2 * ways_ + 1))) {}
+      rows_(make_zeroed<u64>(std::size_t{sets_} * (2 * ways_ + 1), huge_pages)) {}
 
 u32 Tags::victim(u32 set) const {
   const u64* times = row(set) + ways_;

@@ -76,8 +76,13 @@ class Page {
     u16 first = 0;
     u16 end = 0;
   };
+  /// Most lines are stored whole, and so never have an earlier store.
+  struct Stores {
+    Store last;
+    std::vector<Store> earlier;  ///< The latest last.
+  };
 
-  std::vector<Store>& stores(u64 address);
+  Stores& stores(u64 address);
 
   u64 start_;
   MemoryType type_ = MemoryType::rw;
@@ -87,7 +92,7 @@ class Page {
   std::vector<Extent> extents_;
   std::vector<std::byte> sparse_bytes_;
   std::once_flag stored_;
-  std::vector<std::vector<Store>> stores_;  ///< By line, the latest last.
+  std::vector<Stores> stores_;  ///< By line.
 };
 
 /// A page that is neither mapped nor part of an allocation is sparse: it appears, zeroed, when it

@@ -27,7 +27,8 @@ Zeroed<T> make_zeroed(std::size_t count, bool huge_pages = false) {
 /// A bit for each byte of a cache. No word is shared by two lines.
 class ByteFlags {
  public:
-  explicit ByteFlags(std::size_t bytes) : words_(make_zeroed<u16>(bytes / word_bits)) {}
+  ByteFlags(std::size_t bytes, bool huge_pages)
+      : words_(make_zeroed<u16>(bytes / word_bits, huge_pages)) {}
 
   bool operator[](std::size_t at) const {
     return (words_[at / word_bits] >> at % word_bits & 1) != 0;
@@ -61,7 +62,7 @@ class Tags {
  public:
   static constexpr u32 no_way = ~u32{0};
 
-  explicit Tags(const CacheShape& shape);
+  explicit Tags(const CacheShape& shape, bool huge_pages = false);
 
   u32 set_of(u64 address) const {
     const u64 line = address >> line_shift_;
