@@ -228,6 +228,7 @@ void L1::store(const MemoryAccess& access, std::span<const std::byte> data, Traf
   const std::scoped_lock lock(lock_);
   ++access_;
   sign(traffic.origin);
+  prefetch_misses(access);
   const bool bypassed = bypassed_by(access.policy);
   for_each_piece(access, line_bytes_, [&](const Piece& piece) { outgoing_.push_back(piece); });
   pass_on([&](Pieces pieces) {

@@ -172,7 +172,8 @@ u32 L2::hold(const Visit& visit, bool reread, Traffic& traffic) {
     prefetch_past(&data_[index(slot)], at);
     if (!present) prefetch_past(below, at);
   }
-  prefetch_past(&line, sizeof line);
+  prefetch_past(&line, 2 * sizeof line);
+  if (!present) tags_.prefetch(tags_.set_of(visit.address + 2 * line_bytes_));
   if (!fabric_->rules().snooping_l2 && (!present || snoops(visit))) flush(slot);
   const bool hit = present && line.epoch >= first_valid_epoch_ &&
                    (line.version == visit.state.version || !snoops(visit));
@@ -189,6 +190,7 @@ void L2::for_each_dirty_run(u32 slot, u64 address, u32 bytes, const auto& action
     const u32 length = dirty_.run(first + at, bytes - at, true);
     action(at, std::span<const std::byte>(&data_[first + at], length));
     at += length;
+    if (at == bytes) return;
     at += dirty_.run(first + at, bytes - at, false);
   }
 }

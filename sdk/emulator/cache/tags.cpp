@@ -10,6 +10,7 @@ namespace rasm::cache {
 namespace {
 
 constexpr std::size_t large_block = std::size_t{64} << 10;
+constexpr u16 all_set = 0xffff;
 constexpr std::align_val_t host_line{64};
 
 }  // namespace
@@ -32,6 +33,10 @@ void FreeZeroes::operator()(void* memory) const {
 }
 
 void ByteFlags::assign(std::size_t first, u32 count, bool value) {
+  if ((first | count) % word_bits == 0) {
+    std::fill_n(&words_[first / word_bits], count / word_bits, value ? all_set : 0);
+    return;
+  }
   for (const std::size_t end = first + count; first < end;) {
     const u32 width = std::min(end - first, word_bits - first % word_bits);
     u16& word = words_[first / word_bits];
@@ -41,6 +46,12 @@ void ByteFlags::assign(std::size_t first, u32 count, bool value) {
 }
 
 u32 ByteFlags::run(std::size_t first, u32 most, bool value) const {
+  if ((first | most) % word_bits == 0) {
+    const std::span words(&words_[first / word_bits], most / word_bits);
+    u16 differences = 0;
+    for (const u16 word : words) differences |= word ^ (value ? all_set : 0);
+    if (differences == 0) return most;
+  }
   for (u32 length = 0; length < most;) {
     const std::size_t at = first + length;
     const u16 matching = value ? words_[at / word_bits] : ~words_[at / word_bits];
