@@ -18,7 +18,7 @@ class Check : public ::testing::Test {
                                             "v_mov_b32 v2, v1"));
   }
 
-  Outcome check(const std::string& file, std::vector<std::string> options = {}) const {
+  static Outcome check(const std::string& file, std::vector<std::string> options = {}) {
     options.insert(options.begin(), {"check", file, "--arch", "gfx942"});
     return run_rasm(options);
   }

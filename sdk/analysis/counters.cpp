@@ -113,8 +113,8 @@ u32 Counters::places_held(const Effects& effects) {
 bool Counters::conflicts(const Operation& operation, const Footprint::Use& use, u32 events) const {
   if (!operation.range.overlaps(use.range)) return false;
   const Event& event = rules_->events[operation.event];
-  if (event.holds_sources)
-    return use.writes() && !(event.ordered && (events & bit(operation.event)) != 0);
+  const bool queues_behind = event.ordered && (events & bit(operation.event)) != 0;
+  if (event.holds_sources) return use.writes() && !queues_behind;
   return use.reads() || !event.ordered_results ||
          (events & ~source_events_) != bit(operation.event);
 }

@@ -177,7 +177,7 @@ void Hazards::open(Rules rules, Range range, const Footprint& instruction) {
     if (range.contains(older.range) && older.instruction_key == key) older.open &= ~rules;
 
   const u8 passes = passes_index(instruction.effects.passes);
-  for (u8 clock = 0; clock < by_clock_.size(); ++clock) {
+  for (std::size_t clock = 0; clock < by_clock_.size(); ++clock) {
     const Rules open = rules & by_clock_[clock];
     u8 lifetime = 0;
     for_each_bit(open, [&](u32 rule) {

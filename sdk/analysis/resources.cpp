@@ -206,14 +206,12 @@ std::vector<Excess> find_excesses(const Kernel& kernel, const Listing& listing,
   const auto check = [&](OperandKind file, const Extent& used, u32 first, u32 allocated) {
     if (first + used.end <= allocated || used.end == 0) return;
     const bool scalar = file == OperandKind::scalar;
+    const std::string_view per_lane = file == OperandKind::vector ? "vector" : "accumulator";
     found.push_back(
         {"registers", used.address,
          fmt::format("{} is beyond the {} {} registers that {}'s descriptor allocates",
                      name_of(Operand::registers(file, used.end - 1)),
-                     allocated - std::min(first, allocated),
-                     scalar                        ? "scalar"
-                     : file == OperandKind::vector ? "vector"
-                                                   : "accumulator",
+                     allocated - std::min(first, allocated), scalar ? "scalar" : per_lane,
                      kernel.name),
          fmt::format("raise .amdhsa_next_free_{}gpr to {}", scalar ? 's' : 'v', first + used.end)});
   };

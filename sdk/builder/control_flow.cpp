@@ -38,7 +38,10 @@ RegisterValue KernelDraft::as_mask(const RegisterValue& condition) {
 /// Inactive lanes keep their bits, as they would in a vector register.
 void KernelDraft::assign_mask(const RegisterValue& to, const RegisterValue& condition) {
   const RegisterValue from = as_mask(condition);
-  if (regions_.empty() || to.placed) return copy(to, from);
+  if (regions_.empty() || to.placed) {
+    copy(to, from);
+    return;
+  }
   const auto combine = [&](Operation operation, const RegisterValue& a, const RegisterValue& b) {
     return compute(operation, Storage::scalar, Type::mask, to.count, std::array{a, b});
   };
@@ -152,7 +155,10 @@ void KernelDraft::break_if(const RegisterValue& condition) {
   if (loop == regions_.rend()) throw Error("break has no loop to belong to");
   const std::span<Region> branches(loop.base(), regions_.end());
   const bool nested = std::ranges::any_of(branches, &Region::divergent);
-  if (!nested && condition.type == Type::boolean) return jump_on(condition, true, loop->next);
+  if (!nested && condition.type == Type::boolean) {
+    jump_on(condition, true, loop->next);
+    return;
+  }
 
   loop->divergent = true;
   RegisterValue leaving = as_mask(condition);

@@ -56,7 +56,10 @@ class Tracer {
 
   void trace(u32 unit, const VirtualRegister& value, std::span<const Event> events) {
     if (events.empty()) return;
-    if (value.kind == Kind::pinned) return ranges_.push_back({0, nothing});
+    if (value.kind == Kind::pinned) {
+      ranges_.push_back({0, nothing});
+      return;
+    }
     unit_ = unit;
     floor_ = value.kind == Kind::input ? 0 : 2 * earliest_after(events.front().step);
     const std::size_t first = ranges_.size();
@@ -175,7 +178,10 @@ class Tracer {
   void leave_live(u32 index) {
     Block& block = blocks_[index];
     if (2 * block.end <= floor_ || std::exchange(block.live_out, unit_) == unit_) return;
-    if (block.killed == unit_) return add(block.last_kill, 2 * block.end);
+    if (block.killed == unit_) {
+      add(block.last_kill, 2 * block.end);
+      return;
+    }
     enter_live(index, 2 * block.end);
   }
 

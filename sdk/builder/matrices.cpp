@@ -86,8 +86,8 @@ struct Run {
   u32 count = 1;
 };
 
-/// Those of lane 0.
-std::vector<Run> runs_of(const Fragment& fragment, bool column_major) {
+/// Those of lane 0, each as a run of one.
+std::vector<Run> elements_of(const Fragment& fragment, bool column_major) {
   const MatrixLayout& layout = fragment.layout;
   std::vector<Run> items(layout.items() * fragment.steps);
   for (u32 row = 0; row < layout.rows; ++row) {
@@ -102,9 +102,13 @@ std::vector<Run> runs_of(const Fragment& fragment, bool column_major) {
       }
     }
   }
+  return items;
+}
+
+std::vector<Run> runs_of(const Fragment& fragment, bool column_major) {
   const u32 bits = bits_of(fragment.type);
   std::vector<Run> runs;
-  for (const Run& item : items) {
+  for (const Run& item : elements_of(fragment, column_major)) {
     Run* last = runs.empty() ? nullptr : &runs.back();
     if (last != nullptr && last->line == item.line && last->place + last->count == item.place &&
         last->bit + last->count * bits == item.bit) {

@@ -35,11 +35,14 @@ void check_base(const KernelDraft& kernel, MemoryKind kind, const RegisterValue&
   const auto demand = [&](bool met, std::string_view what) {
     if (!met) throw Error(fmt::format("{} is not {}", kernel.describe(base), what));
   };
-  if (is_local(kind))
-    return demand(base.bytes() == 4 && is_integer(base.type), "an LDS address, of one dword");
-  if (kind == MemoryKind::buffer || kind == MemoryKind::buffer_to_local)
-    return demand(base.dwords() == 4 && !base.per_lane(),
-                  "a buffer descriptor, of four scalar dwords");
+  if (is_local(kind)) {
+    demand(base.bytes() == 4 && is_integer(base.type), "an LDS address, of one dword");
+    return;
+  }
+  if (kind == MemoryKind::buffer || kind == MemoryKind::buffer_to_local) {
+    demand(base.dwords() == 4 && !base.per_lane(), "a buffer descriptor, of four scalar dwords");
+    return;
+  }
   demand(base.dwords() == 2 && is_integer(base.type), "a pointer, of two dwords");
   demand(kind != MemoryKind::scalar || !base.per_lane(),
          "the same in every lane, as a scalar access needs");

@@ -101,11 +101,14 @@ void Program::note_use(Step& step, const RegisterUse& use) {
                    (use.has(RegisterUse::partial) ? Mention::partial : 0) |
                    (early && writes ? Mention::early : 0);
   if (use.has(RegisterUse::unplaced)) {
-    if (!use.has(RegisterUse::indexed))
-      return add_mention(step, {use.index, use.offset, use.dwords, flags});
+    if (!use.has(RegisterUse::indexed)) {
+      add_mention(step, {use.index, use.offset, use.dwords, flags});
+      return;
+    }
     // M0 may lead to any dword of the value.
-    return add_mention(
+    add_mention(
         step, {use.index, 0, values_[use.index].dwords, static_cast<u8>(flags | Mention::partial)});
+    return;
   }
   if (use.per_lane() || use.index < general_scalars_) {
     for (u32 at = 0; at < use.dwords; ++at)

@@ -103,10 +103,11 @@ void Program::relay_far_branches() {
     const u32 goal = branch.label;
     const u32 there = position[goal];
     if (std::max(at, there) - std::min(at, there) <= stretch) continue;
-    const bool forward = there > at;
-    const u32 last_island = there / stretch + (forward ? 0 : 1);
+    // Island `i` lies just before stretch `i`.
+    const i32 direction = there > at ? 1 : -1;
+    const u32 last_island = there / stretch + (1 - direction) / 2;
     u32* link = &branch.label;
-    for (u32 island = at / stretch + (forward ? 1 : 0);; forward ? ++island : --island) {
+    for (u32 island = at / stretch + (1 + direction) / 2;; island += direction) {
       const auto [entry, is_new] = islands[island].try_emplace(goal);
       if (is_new) entry->second = {new_label(), goal};
       *link = entry->second.label;

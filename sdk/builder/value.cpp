@@ -185,8 +185,9 @@ Value pack(std::span<const Value> values) {
   u32 count = 0;
   for (const Value& value : values) {
     if (is_condition(value.type())) throw Error("conditions cannot be packed");
-    if (value.type() != type &&
-        !(is_integer(type) && is_integer(value.type()) && bits_of(type) == bits_of(value.type())))
+    const bool alike =
+        is_integer(type) && is_integer(value.type()) && bits_of(type) == bits_of(value.type());
+    if (value.type() != type && !alike)
       throw Error(fmt::format("pack() mixes {} and {}", name_of(type), name_of(value.type())));
     count += value.count();
   }
@@ -217,14 +218,20 @@ void assign(const Value& variable, const Value& from) {
       (to.type == Type::boolean && from.type() == Type::mask))
     throw Error(fmt::format("{} is of type {}, and cannot take a {}", describe(variable),
                             name_of(to.type), name_of(from.type())));
-  if (to.type == Type::mask) return kernel->assign_mask(to, from.raw());
+  if (to.type == Type::mask) {
+    kernel->assign_mask(to, from.raw());
+    return;
+  }
   const bool by_number = from.raw().is_number() || (is_integer(to.type) && is_integer(from.type()));
   if (to.type != from.type() && !by_number)
     throw Error(
         fmt::format("{} is of type {}, and cannot take {}; to() converts, and as() keeps the bits",
                     describe(variable), name_of(to.type), name_of(from.type())));
   const Value source = from.to(to.type);
-  if (source.count() == to.count) return kernel->copy(to, source.raw());
+  if (source.count() == to.count) {
+    kernel->copy(to, source.raw());
+    return;
+  }
   if (source.count() != 1)
     throw Error(fmt::format("{} has {} elements, and cannot take {}", describe(variable), to.count,
                             source.count()));

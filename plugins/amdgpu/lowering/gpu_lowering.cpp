@@ -116,7 +116,10 @@ void GpuLowering::jump_if_no_lanes(Emitter& out, u32 label) const {
 
 void GpuLowering::barrier(Emitter& out) const {
   const Sequence code(*this, out);
-  if (code.has("s_barrier")) return code.emit("s_barrier");
+  if (code.has("s_barrier")) {
+    code.emit("s_barrier");
+    return;
+  }
   code.emit(code.parse("s_barrier_signal -1"));
   code.emit(code.parse("s_barrier_wait -1"));
 }
@@ -154,9 +157,15 @@ RegisterValue GpuLowering::enter(Emitter& out, const WaveInputs& inputs,
 }
 
 void GpuLowering::read_group_id(Sequence& code, const RegisterValue& id, u32 axis) const {
-  if (axis == 0) return code.copy(id, scalar_register(sreg::ttmp + 9));
+  if (axis == 0) {
+    code.copy(id, scalar_register(sreg::ttmp + 9));
+    return;
+  }
   const RegisterValue y_and_z = scalar_register(sreg::ttmp + 7);
-  if (axis == 1) return code.emit("s_and_b32", {id}, {y_and_z, 0xffff});
+  if (axis == 1) {
+    code.emit("s_and_b32", {id}, {y_and_z, 0xffff});
+    return;
+  }
   code.emit("s_lshr_b32", {id}, {y_and_z, 16});
 }
 

@@ -198,11 +198,13 @@ void copy_dword(const Sequence& code, const RegisterValue& to, const RegisterVal
   const bool from_accumulator = from.storage == Storage::accumulator;
   if (to.storage != Storage::accumulator) {
     const std::string_view vector_move = from_accumulator ? "v_accvgpr_read_b32" : "v_mov_b32";
-    return code.out().emit(code.make(to.per_lane() ? vector_move : "s_mov_b32", {to}, {from}),
-                           true);
+    code.out().emit(code.make(to.per_lane() ? vector_move : "s_mov_b32", {to}, {from}), true);
+    return;
   }
-  if (from_accumulator && code.has("v_accvgpr_mov_b32"))
-    return code.out().emit(code.make("v_accvgpr_mov_b32", {to}, {from}), true);
+  if (from_accumulator && code.has("v_accvgpr_mov_b32")) {
+    code.out().emit(code.make("v_accvgpr_mov_b32", {to}, {from}), true);
+    return;
+  }
   code.emit("v_accvgpr_write_b32", {to}, {from});
 }
 
@@ -226,11 +228,17 @@ void split_pair(const Sequence& code, const Instruction& pair) {
 }  // namespace
 
 void GpuLowering::instruction(Emitter& out, const Instruction& instruction) const {
-  if (instruction.paired != no_opcode) return split_pair(Sequence(*this, out), instruction);
+  if (instruction.paired != no_opcode) {
+    split_pair(Sequence(*this, out), instruction);
+    return;
+  }
   if (std::ranges::none_of(instruction.dst, may_be_misaligned) &&
       std::ranges::none_of(instruction.src, may_be_misaligned)) {
     Instruction trial = instruction;
-    if (!codec_->resolve(trial)) return out.emit(instruction, false);
+    if (!codec_->resolve(trial)) {
+      out.emit(instruction, false);
+      return;
+    }
   }
   Legalizer(*this, out, instruction).run();
 }
@@ -239,8 +247,10 @@ void GpuLowering::copy(Emitter& out, const RegisterValue& to, const RegisterValu
   const Sequence code(*this, out);
   const u32 dwords = to.dwords();
   if (to.type == Type::mask && dwords == 2 && from.is_register() &&
-      (to.first | from.first) % 2 == 0)
-    return out.emit(code.make("s_mov_b64", {to}, {from}), true);
+      (to.first | from.first) % 2 == 0) {
+    out.emit(code.make("s_mov_b64", {to}, {from}), true);
+    return;
+  }
   // Views of one value may overlap.
   const bool backwards = to.first > from.first && to.index == from.index && from.is_register();
   for (u32 step = 0; step < dwords; ++step) {

@@ -43,17 +43,21 @@ class Access {
       : code_(lowering, out), op_(op), base_(op.base), index_(op.index), offset_(op.offset) {}
 
   void run() {
-    if (op_.kind == MemoryKind::tensor) return move_tensor();
+    if (op_.kind == MemoryKind::tensor) {
+      move_tensor();
+      return;
+    }
     prepare_address();
-    switch (op_.kind) {
-      case MemoryKind::scalar:
-        return move_scalars();
-      case MemoryKind::buffer_to_local:
-        return move_to_local();
-      case MemoryKind::transposed:
-        return transpose();
-      default:
-        return op_.high ? move_high_half() : move_lanes();
+    if (op_.kind == MemoryKind::scalar) {
+      move_scalars();
+    } else if (op_.kind == MemoryKind::buffer_to_local) {
+      move_to_local();
+    } else if (op_.kind == MemoryKind::transposed) {
+      transpose();
+    } else if (op_.high) {
+      move_high_half();
+    } else {
+      move_lanes();
     }
   }
 
@@ -172,17 +176,24 @@ class Access {
     const u32 bytes = op_.bytes - at;
     if (bytes == 0) return;
     const RegisterValue data = data_at(at, bytes);
-    if (bytes < 3) return transfer(Piece{bytes}, data, at);
+    if (bytes < 3) {
+      transfer(Piece{bytes}, data, at);
+      return;
+    }
     if (!loads()) {
       transfer(Piece{2}, data, at);
-      return transfer(Piece{1, true}, data, at + 2);
+      transfer(Piece{1, true}, data, at + 2);
+      return;
     }
     const Storage storage = data.per_lane() ? Storage::vector : Storage::scalar;
     const RegisterValue low = code_.out().temporary(storage);
     const RegisterValue high = code_.out().temporary(storage);
     transfer(Piece{2}, low, at);
     transfer(Piece{1}, high, at + 2);
-    if (data.per_lane()) return code_.emit("v_lshl_or_b32", {data}, {high, 16, low});
+    if (data.per_lane()) {
+      code_.emit("v_lshl_or_b32", {data}, {high, 16, low});
+      return;
+    }
     code_.emit("s_pack_ll_b32_b16", {data}, {low, high});
   }
 
@@ -190,8 +201,10 @@ class Access {
     const RegisterValue data = op_.data.part(0);
     const Piece piece{op_.bytes, true};
     const Target& target = code_.target();
-    if (!loads() || !target.has("sramecc") || target.options().sramecc == Setting::off)
-      return transfer(piece, data, 0);
+    if (!loads() || !target.has("sramecc") || target.options().sramecc == Setting::off) {
+      transfer(piece, data, 0);
+      return;
+    }
     // With error correction on, a load writes the whole register.
     const RegisterValue loaded = code_.out().temporary(Storage::vector);
     transfer(piece, loaded, 0);

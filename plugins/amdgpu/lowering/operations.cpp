@@ -74,16 +74,28 @@ void integer(const Sequence& code, Operation operation, const RegisterValue& res
   const IntegerRows rows = integer_rows(operation, is_signed(result.type), result.dwords() == 2);
   const RegisterValue a = as_operand(code, left);
   const RegisterValue b = as_operand(code, right);
-  if (!result.per_lane()) return code.emit(rows.scalar, {result}, {a, b});
-  if (operation == Operation::and_not) return code.emit("v_bfi_b32", {result}, {b, 0U, a});
+  if (!result.per_lane()) {
+    code.emit(rows.scalar, {result}, {a, b});
+    return;
+  }
+  if (operation == Operation::and_not) {
+    code.emit("v_bfi_b32", {result}, {b, 0U, a});
+    return;
+  }
   // Only the first source of the short form can be a scalar or a number.
-  if (rows.vector.empty() || !b.per_lane()) return code.emit(rows.swapped, {result}, {b, a});
+  if (rows.vector.empty() || !b.per_lane()) {
+    code.emit(rows.swapped, {result}, {b, a});
+    return;
+  }
   code.emit(rows.vector, {result}, {a, b});
 }
 
 void bitwise(const Sequence& code, Operation operation, const RegisterValue& result,
              const RegisterValue& a, const RegisterValue& b) {
-  if (result.type == Type::mask) return integer(code, operation, result, a, b);
+  if (result.type == Type::mask) {
+    integer(code, operation, result, a, b);
+    return;
+  }
   for (u32 at = 0; at < result.dwords(); ++at)
     integer(code, operation, result.part(at), a.part(at), b.part(at));
 }
@@ -96,8 +108,8 @@ void wide_sum(const Sequence& code, bool adds, const RegisterValue& result, cons
   };
   if (!result.per_lane()) {
     code.emit(adds ? "s_add_co_u32" : "s_sub_co_u32", {result.part(0)}, {a.part(0), b.part(0)});
-    return code.emit(adds ? "s_add_co_ci_u32" : "s_sub_co_ci_u32", {result.part(1)},
-                     {high(a), high(b)});
+    code.emit(adds ? "s_add_co_ci_u32" : "s_sub_co_ci_u32", {result.part(1)}, {high(a), high(b)});
+    return;
   }
   const RegisterValue carry = code.new_mask();
   code.emit(adds ? "v_add_co_u32" : "v_sub_co_u32", {result.part(0), carry},
@@ -169,7 +181,10 @@ std::string_view float_stem(const Sequence& code, Operation operation) {
 
 void floating(const Sequence& code, Operation operation, const RegisterValue& result,
               Values operands) {
-  if (operation == Operation::divide) return float_quotient(code, result, operands);
+  if (operation == Operation::divide) {
+    float_quotient(code, result, operands);
+    return;
+  }
   const bool packed = result.count == 2;
   // Neither f64 nor the packed rows have a subtraction; they negate a source instead.
   const bool subtracts = operation == Operation::subtract;
@@ -203,9 +218,11 @@ std::string comparison_row(std::string_view unit, Operation comparison, Type typ
 
 void compare(const Sequence& code, Operation comparison, const RegisterValue& result,
              const RegisterValue& a, const RegisterValue& b) {
-  if (result.type == Type::mask)
-    return code.emit(comparison_row("v", comparison, a.type), {result},
-                     {as_operand(code, a), as_operand(code, b)});
+  if (result.type == Type::mask) {
+    code.emit(comparison_row("v", comparison, a.type), {result},
+              {as_operand(code, a), as_operand(code, b)});
+    return;
+  }
   code.emit(comparison_row("s", comparison, a.type), {}, {a, b});
   code.lowering().save_scc(code.out(), result);
 }
@@ -236,15 +253,20 @@ std::string_view converted_name(const Sequence& code, Type type) {
 void change_type(const Sequence& code, const RegisterValue& result, const RegisterValue& from) {
   const std::string types =
       fmt::format("{}_{}", converted_name(code, result.type), converted_name(code, from.type));
-  if (bits_of(result.type) == 8) return code.emit("v_cvt_pk_" + types, {result}, {from, 0U});
+  if (bits_of(result.type) == 8) {
+    code.emit("v_cvt_pk_" + types, {result}, {from, 0U});
+    return;
+  }
   code.emit("v_cvt_" + types, {result}, {as_operand(code, from)});
 }
 
 void extract(const Sequence& code, const RegisterValue& result, Values operands) {
   const bool with_sign = is_signed(result.type);
-  if (result.per_lane())
-    return code.emit(with_sign ? "v_bfe_i32" : "v_bfe_u32", {result},
-                     {operands[0], operands[1], operands[2]});
+  if (result.per_lane()) {
+    code.emit(with_sign ? "v_bfe_i32" : "v_bfe_u32", {result},
+              {operands[0], operands[1], operands[2]});
+    return;
+  }
   code.emit(with_sign ? "s_bfe_i32" : "s_bfe_u32", {result},
             {operands[0], static_cast<u32>(operands[1].bits | operands[2].bits << 16)});
 }
@@ -256,30 +278,43 @@ void GpuLowering::compute(Emitter& out, Operation operation, const RegisterValue
   using enum Operation;
   const Sequence code(*this, out);
   const RegisterValue& a = operands[0];
-  if (is_comparison(operation)) return compare(code, operation, result, a, operands[1]);
+  if (is_comparison(operation)) {
+    compare(code, operation, result, a, operands[1]);
+    return;
+  }
   switch (operation) {
     case select:
-      return choose(code, result, operands);
+      choose(code, result, operands);
+      return;
     case extract_bits:
-      return extract(code, result, operands);
+      extract(code, result, operands);
+      return;
     case convert:
-      return change_type(code, result, a);
+      change_type(code, result, a);
+      return;
     case first_lane:
-      return code.emit("v_readfirstlane_b32", {result}, {a});
+      code.emit("v_readfirstlane_b32", {result}, {a});
+      return;
     case narrow_lanes:
-      return code.emit(result.dwords() == 2 ? "s_and_saveexec_b64" : "s_and_saveexec_b32", {result},
-                       {a});
+      code.emit(result.dwords() == 2 ? "s_and_saveexec_b64" : "s_and_saveexec_b32", {result}, {a});
+      return;
     case bit_and:
     case bit_or:
     case bit_xor:
     case and_not:
-      return bitwise(code, operation, result, a, operands[1]);
+      bitwise(code, operation, result, a, operands[1]);
+      return;
     default:
       break;
   }
-  if (is_float(result.type)) return floating(code, operation, result, operands);
-  if (result.dwords() == 2 && (operation == add || operation == subtract))
-    return wide_sum(code, operation == add, result, a, operands[1]);
+  if (is_float(result.type)) {
+    floating(code, operation, result, operands);
+    return;
+  }
+  if (result.dwords() == 2 && (operation == add || operation == subtract)) {
+    wide_sum(code, operation == add, result, a, operands[1]);
+    return;
+  }
   integer(code, operation, result, a, operands[1]);
 }
 

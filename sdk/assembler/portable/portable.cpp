@@ -166,7 +166,7 @@ class PortableAssembly final : public Extension {
       end();
       return true;
     }
-    statement(name.data(), text, [&] {
+    statement(name, text, [&] {
       if (!is_own) throw SyntaxError(fmt::format("{} cannot be inside a .kernel", name), name);
       Reader reader(text, *kernel_);
       reader.take('%');
@@ -183,11 +183,11 @@ class PortableAssembly final : public Extension {
 
   void label(std::string_view name) override {
     std::string_view none;
-    statement(name.data(), none, [&] { kernel_->place_label(name); });
+    statement(name, none, [&] { kernel_->place_label(name); });
   }
 
   void instruction(std::string_view& text) override {
-    statement(text.data(), text, [&] {
+    statement(text, text, [&] {
       if (!emit_pseudo_instruction(*kernel_, text)) kernel_->emit(text);
     });
   }
@@ -199,15 +199,17 @@ class PortableAssembly final : public Extension {
   }
 
  private:
+  Origin origin_of(std::string_view text) { return host_->origin(std::to_address(text.begin())); }
+
   /// Once a declaration has failed, the rest of the kernel is skipped: it would only echo that.
   template <class Read>
-  void statement(const char* at, std::string_view& text, const Read& read) {
+  void statement(std::string_view at, std::string_view& text, const Read& read) {
     if (!kernel_) {
       text.remove_prefix(std::min(text.find('\n'), text.size()));
       return;
     }
     kernel_->kernel().edit().set_source(static_cast<u32>(origins_.size()));
-    origins_.push_back(host_->origin(at));
+    origins_.push_back(origin_of(at));
     const bool had_failed = std::exchange(failed_, true);
     read();
     failed_ = had_failed;
@@ -231,7 +233,7 @@ class PortableAssembly final : public Extension {
       throw SyntaxError("a .kernel cannot be inside another; the one before needs .end_kernel",
                         directive);
     failed_ = false;
-    origins_ = {host_->origin(directive.data())};
+    origins_ = {origin_of(directive)};
     Reader reader(text, host_->scope());
     const std::string_view name = reader.name("the kernel's name");
     if (!names_.emplace(name).second)

@@ -163,7 +163,10 @@ void binary(Statement& s) {
 void multiply_add(Statement& s) { arithmetic<3>(s, fma); }
 
 void copy(Statement& s) {
-  if (s.has_suffix()) return arithmetic<1>(s, std::identity{});
+  if (s.has_suffix()) {
+    arithmetic<1>(s, std::identity{});
+    return;
+  }
   const Variable result = s.result(Type::u32);
   const std::optional<f64> real = s.next().real();
   assign(result, real ? Value(static_cast<f32>(*real)).as(Type::u32) : s.source_here(Type::u32));
@@ -289,23 +292,32 @@ MemoryKind read_kind(Statement& s) {
 
 void load(Statement& s) {
   const MemoryKind kind = read_kind(s);
-  if (kind == MemoryKind::tensor) return s.k.load_tensor(s.named().value);
+  if (kind == MemoryKind::tensor) {
+    s.k.load_tensor(s.named().value);
+    return;
+  }
   const Type type = kind == MemoryKind::transposed ? s.type() : Type::u32;
   const NamedValue into = s.named();
   const AccessText access(s);
   if (access.is_matrix()) {
     const MatrixAddress from = access.matrix(kind, into);
-    return s.k.load_matrix(*into.shape, into.role, from, Variable(into.value));
+    s.k.load_matrix(*into.shape, into.role, from, Variable(into.value));
+    return;
   }
-  if (kind == MemoryKind::buffer_to_local)
-    return s.k.load_buffer_to_local(access.address(kind), into.value,
-                                    access.portion.bytes != 0 ? access.portion.bytes : 4);
+  if (kind == MemoryKind::buffer_to_local) {
+    s.k.load_buffer_to_local(access.address(kind), into.value,
+                             access.portion.bytes != 0 ? access.portion.bytes : 4);
+    return;
+  }
   s.k.load(kind, access.address(kind), Variable(into.value.as(type)), access.portion);
 }
 
 void store(Statement& s) {
   const MemoryKind kind = read_kind(s);
-  if (kind == MemoryKind::tensor) return s.k.store_tensor(s.named().value);
+  if (kind == MemoryKind::tensor) {
+    s.k.store_tensor(s.named().value);
+    return;
+  }
   AccessText access(s);
   if (access.operands.size() < 2)
     throw Error("a store takes a base, perhaps a byte offset, and the data");
@@ -315,7 +327,8 @@ void store(Statement& s) {
     const MatrixAddress to = access.matrix(kind, data);
     if (data.role != MatrixRole::sums)
       throw Error("only a fragment of sums can be stored as a matrix");
-    return s.k.store_matrix(*data.shape, to, data.value);
+    s.k.store_matrix(*data.shape, to, data.value);
+    return;
   }
   if (data.value.storage() == Storage::literal && access.portion.bytes <= 4) {
     const i64 number = data.value.raw().number();
@@ -380,22 +393,22 @@ constexpr auto pseudo_instructions = std::to_array<Pseudo>({
     {"copy", copy},
     {"pack", pack_elements},
     {"convert", convert},
-    {"add", binary<(rasm::operator+)>},
-    {"sub", binary<(rasm::operator-)>},
-    {"mul", binary<(rasm::operator*)>},
-    {"div", binary<(rasm::operator/)>},
-    {"rem", binary<(rasm::operator%)>},
-    {"and", binary<(rasm::operator&)>},
-    {"or", binary<(rasm::operator|)>},
-    {"xor", binary<(rasm::operator^)>},
-    {"shl", binary<(rasm::operator<<)>},
-    {"shr", binary<(rasm::operator>>)>},
+    {"add", binary<&rasm::operator+ >},
+    {"sub", binary<&rasm::operator- >},
+    {"mul", binary<&rasm::operator*>},
+    {"div", binary<&rasm::operator/ >},
+    {"rem", binary<&rasm::operator% >},
+    {"and", binary<&rasm::operator&>},
+    {"or", binary<&rasm::operator| >},
+    {"xor", binary<&rasm::operator^ >},
+    {"shl", binary<&rasm::operator<< >},
+    {"shr", binary<&rasm::operator>> >},
     {"min", binary<min>},
     {"max", binary<max>},
     {"mul_hi", binary<multiply_high>},
     {"fma", multiply_add},
-    {"neg", unary<(rasm::operator-)>},
-    {"not", unary<(rasm::operator~)>},
+    {"neg", unary<&rasm::operator- >},
+    {"not", unary<&rasm::operator~ >},
     {"abs", unary<abs>},
     {"rcp", unary<reciprocal>},
     {"sqrt", unary<sqrt>},

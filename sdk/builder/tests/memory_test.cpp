@@ -144,7 +144,10 @@ TEST_P(Memory, LocalAccessesCopyAnySizeThroughSeveralAllocations) {
   });
   for_each_piece([&](const Address& local, u32 at, u32 bytes) {
     const Value data = k.load_local(local, bytes);
-    if (bytes != 4) return k.store_global(out + at, data);
+    if (bytes != 4) {
+      k.store_global(out + at, data);
+      return;
+    }
     k.store_global(out + at, data, {.bytes = 2});
     k.store_global(out + at + 2, data, {.bytes = 2, .high = true});
   });

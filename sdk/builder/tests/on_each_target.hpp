@@ -35,10 +35,12 @@ class OnEachTarget : public ::testing::TestWithParam<std::string> {
   std::vector<CodeObject> built_;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a type.
 #define RASM_ON_EACH_TARGET(Suite)                                               \
   using Suite = OnEachTarget;                                                    \
   INSTANTIATE_TEST_SUITE_P(Each, Suite, ::testing::ValuesIn(every_generation()), \
                            OnEachTarget::name_of_case)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The kernel's instructions whose row names start with `prefix`, decoded from its bytes.
 std::vector<std::string> rows_of(KernelBuilder& builder, std::string_view prefix);

@@ -40,7 +40,8 @@ Footprints::Footprints(u32 lds_bytes) : masks_(lds_bytes / lds_line_bytes + 2) {
 std::span<const LineMask> Footprints::of(const MemoryAccess& access) {
   // Addresses that depend on data never come again. Look only now and then whether that has ended.
   constexpr u32 hopeless = 4096;
-  if (++misses_ > hopeless && misses_ % hopeless > hopeless / 8) return measure(access);
+  ++misses_;
+  if (misses_ > hopeless && misses_ % hopeless > hopeless / 8) return measure(access);
   const u64 hash = hash_of(access);
   if (const auto found = remembered_.find(hash); found != remembered_.end()) {
     misses_ = 0;

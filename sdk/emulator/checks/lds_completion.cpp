@@ -297,7 +297,7 @@ class LdsWatcher final : public Observer {
          .message = fmt::format("at LDS address {:#x}{}", access.addresses[lane],
                                 cell.wave == wave.index ? "" : other)});
     const bool has_lanes =
-        (wave.exec() >> lane & 1) != 0 && !(current_ != 0 && sources_[current_].address == address);
+        (wave.exec() >> lane & 1) != 0 && (current_ == 0 || sources_[current_].address != address);
     context_.report(check_, address, wave, has_lanes ? lane : MemoryFault::no_lane,
                     std::move(finding));
   }

@@ -183,7 +183,10 @@ void Twin::after(const Wave& wave, const TwinStep& step) {
                 bytes_of(own.scratch, wave.scratch.size).begin());
   }
   // Another thread may have changed global memory between the twin's load and the wave's.
-  if (strayed_ || read_global_) return agree(wave, step);
+  if (strayed_ || read_global_) {
+    agree(wave, step);
+    return;
+  }
 
   for (const TwinStep::Use& use : step.uses)
     if (use.written) own.registers.take(use.id, wave, *spare_, origin_);

@@ -40,12 +40,13 @@ class Understudy::CodeBinder final : public Binder {
 
   Code code;
 
- private:
+ protected:
   MicroOp& append(MicroOp::Handler handler) override {
     return code.emplace_back(MicroOp{.run = handler});
   }
   std::pmr::memory_resource& arena() override { return owner_->arena_; }
 
+ private:
   Understudy* owner_;
   bool traced_;
   bool direct_;

@@ -108,6 +108,7 @@ inline Value pack(std::initializer_list<Value> values) {
 /// Copies into a variable or a view of one. One element fills all of them.
 void assign(const Value& variable, const Value& from);
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a variable's views are variables.
 /// Registers that can be written again, in active lanes if they are per-lane. Assigning to one
 /// emits code; a `Value` made from it is a view, and sees what is assigned later.
 class Variable : public Value {
@@ -136,5 +137,6 @@ class Variable : public Value {
   Variable as(Type type, u32 count = 0) const { return Variable(Value::as(type, count)); }
   Variable named(std::string_view name) const { return Variable(Value::named(name)); }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace rasm
