@@ -99,7 +99,8 @@ TEST(Statistics, CountLdsBankConflicts) {
   // Lanes 0-3 and 4-7 ask for the same banks, and meet only in a store's phases.
   const std::string folded =
       "v_and_b32 v2, 3, v0\nv_lshlrev_b32 v2, 4, v2\n"
-      "v_and_b32 v3, 4, v0\nv_lshl_add_u32 v1, v3, 5, v2\n";
+      "v_and_b32 v3, 4, v0\nv_lshl_add_u32 v1, v3, 5, v2\n"
+      "v_and_b32 v3, 16, v0\nv_lshl_add_u32 v1, v3, 2, v1\n";
   const std::tuple<const char*, u32, std::string, u64, u64> cases[] = {
       {"gfx942", 0, std::string(load), 2, 0},
       {"gfx942", 4, std::string(load), 2, 0},
@@ -117,6 +118,7 @@ TEST(Statistics, CountLdsBankConflicts) {
       {"gfx942", 4, "ds_write2st64_b32 v1, v0, v0 offset1:1", 4, 0},
       {"gfx942", 0, "ds_add_u32 v1, v0", 64, 62},
       {"gfx942", 0, folded + "ds_write_b128 v1, v[4:7]", 16, 8},
+      {"gfx942", 0, folded + std::string(wide), 8, 0},
       {"gfx942", 4, "s_mov_b64 exec, 1\nds_read_b32 v2, v1", 1, 0},
   };
   for (const auto& [target, stride, instruction, cycles, conflicts] : cases) {
