@@ -27,6 +27,14 @@ endif()
 add_compile_options(${RASM_LANE_OPTIONS})
 add_link_options(-fuse-ld=lld LINKER:--gc-sections,--as-needed,-Bsymbolic-functions,-z,pack-relative-relocs)
 
+# With the shared runtime, sanitized libraries have no undefined symbols.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(RASM_CLANG_RUNTIME ${resources}/lib/linux)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_link_options(-shared-libsan LINKER:-rpath,${RASM_CLANG_RUNTIME})
+endif()
+
 # Every .cpp file at or below the current folder, tests aside.
 function(rasm_sources variable)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)

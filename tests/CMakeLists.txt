@@ -13,6 +13,7 @@ set_target_properties(native-workloads PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRO
 
 rasm_add_tests(differential_tests differential rasm::amdgpu rasm-llvm)
 rasm_add_tests(end_to_end_tests end_to_end)
+add_subdirectory(fuzz)
 add_subdirectory(package)
 
 rasm_add_tests(docs_tests docs)
