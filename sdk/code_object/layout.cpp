@@ -10,6 +10,7 @@ namespace {
 using namespace llvm::ELF;
 
 constexpr u64 page_size = 4096;
+constexpr u64 largest_file = u64{4} << 30;
 constexpr std::string_view relro_padding = ".relro_padding";
 
 /// In address order. Each but the last is one loadable segment.
@@ -37,10 +38,10 @@ u64 file_size(const OutputSection& section) {
   return section.type == SHT_NOBITS ? 0 : section.size;
 }
 
-u64 within_limit(u64 bytes) {
-  if (bytes > CodeObject::largest_image) {
-    throw Error(fmt::format("the code object would be larger than the limit of {} GiB",
-                            CodeObject::largest_image >> 30));
+u64 within_limit(u64 bytes, u64 limit = CodeObject::largest_image) {
+  if (bytes > limit) {
+    throw Error(
+        fmt::format("the code object would be larger than the limit of {} GiB", limit >> 30));
   }
   return bytes;
 }
@@ -88,7 +89,7 @@ u64 OutputSection::reserve(u64 bytes, u64 aligned_to) {
 }
 
 Bytes Layout::arrange(const elf::File& object) {
-  add({.name = relro_padding, .type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE});
+  padding_ = &add({.name = relro_padding, .type = SHT_NOBITS, .flags = SHF_ALLOC | SHF_WRITE});
   OutputSection& names_section = add({.name = ".shstrtab", .type = SHT_STRTAB});
   for (OutputSection& section : storage_) ordered_.push_back(&section);
   std::ranges::stable_sort(ordered_, {}, rank);
@@ -150,10 +151,10 @@ void Layout::assign_addresses(u64 start) {
       }
       section->offset = section->address - distance;
       address = within_limit(section->address + section->size);
-      if (section->name == relro_padding) section->size = align_up(address, page_size) - address;
+      if (section == padding_) section->size = align_up(address, page_size) - address;
     }
     if (section->type != SHT_NOBITS || starts_segment)
-      file_end = within_limit(section->offset + file_size(*section));
+      file_end = within_limit(section->offset + file_size(*section), largest_file);
   }
 }
 

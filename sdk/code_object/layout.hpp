@@ -44,6 +44,7 @@ class Layout {
 
   std::deque<OutputSection> storage_;
   std::vector<OutputSection*> ordered_;
+  const OutputSection* padding_ = nullptr;  ///< An input section may have its name too.
 };
 
 }  // namespace rasm

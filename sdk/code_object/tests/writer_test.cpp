@@ -50,6 +50,24 @@ TEST(Linker, NamesWhatItCannotResolve) {
   }
 }
 
+TEST(Linker, KeepsASectionThatIsNamedLikeItsOwn) {
+  for (const std::string name : {".relro_padding", ".got", ".dynstr", ".hash"}) {
+    const Bytes object =
+        llvm_object("gfx942", ".section " + name + ", \"aw\"\n.fill 50000, 1, 7\n");
+    const Bytes linked = link(elf::read(object));
+    EXPECT_NE(as_text(linked).find(std::string(50000, 7)), std::string_view::npos) << name;
+  }
+}
+
+TEST(Linker, RefusesToWriteOutGigabytesOfZeros) {
+  const Bytes object = llvm_object("gfx942", ".data\n.long 1\n");
+  constexpr u32 no_bits = 8;
+  elf::File file = elf::read(object);
+  file.sections.push_back(
+      {.name = ".data.more", .type = no_bits, .size = u64{32} << 30, .alignment = 1});
+  EXPECT_THAT([&] { link(file); }, ThrowsMessage<Error>(HasSubstr("limit of 4 GiB")));
+}
+
 CodeObject small_kernel(const Target& target) {
   static constexpr std::array<u32, 2> code{1, 2};
   return make_code_object(
