@@ -135,6 +135,8 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
     try {
       return rasm::run(where, module, kernel, launch, run_options, arrays);
     } catch (const KernelFault& fault) {
+      // Reports help with a fault, but after Ctrl-C they would replace whole ones.
+      if (fault.cause() == KernelFault::Cause::cancelled) throw;
       return std::vector(fault.diagnostics().begin(), fault.diagnostics().end());
     }
   }();

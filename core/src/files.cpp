@@ -92,6 +92,8 @@ void OutputFile::write(std::span<const std::byte> bytes) {
 
 void OutputFile::commit() {
   if (destination_.empty()) return;
+  // A network file system may report a full disk only when a descriptor is closed.
+  if (::close(::dup(descriptor_)) != 0) fail();
   if (draft_.empty()) {
     draft_ = draft_name(destination_, this);
     const std::string open_file = fmt::format("/proc/self/fd/{}", descriptor_);

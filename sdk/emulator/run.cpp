@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 
 constexpr auto progress_interval = 250ms;
 constexpr u32 most_threads = 1024;
+/// More than the registers and LDS of a whole device, but its scratch could be a hundred times
+/// that.
+constexpr u64 most_waiting_bytes = u64{2} << 30;
 
 u32 available_cores() {
   cpu_set_t cores;
@@ -150,6 +153,10 @@ Run::Range Run::claim() {
   const u64 first =
       std::min(clusters_, next_cluster_.fetch_add(portion, std::memory_order_relaxed));
   return {first, std::min(clusters_, first + portion)};
+}
+
+bool Run::grant(u64 bytes) {
+  return granted_ <= most_waiting_bytes && (granted_ += bytes) <= most_waiting_bytes;
 }
 
 bool Run::recruit() {

@@ -76,6 +76,8 @@ class Run final : public RunContext {
   /// The next clusters in ascending order; empty when all have been given out.
   Range claim();
   double share_before(u64 cluster) const { return static_cast<double>(cluster) / clusters_; }
+  /// Asks for the memory of a cluster beyond a thread's first. False once the threads have had all.
+  bool grant(u64 bytes);
   /// Adds a thread if the launch may have more and there is work for it. False if not.
   bool recruit();
   /// Minds the timeout, cancellation and progress. False once the run is to stop.
@@ -107,6 +109,7 @@ class Run final : public RunContext {
   std::atomic<Clock::time_point> next_progress_;
   std::atomic<bool> stopped_ = false;
   alignas(64) std::atomic<u64> next_cluster_ = 0;
+  std::atomic<u64> granted_ = 0;
   StallWatch stalls_;
 
   /// Where some waves stand: the first of them, and how many they are.

@@ -103,9 +103,11 @@ class Worker final : Dispatcher {
   bool admit() {
     if (claimed_.first == claimed_.end) claimed_ = run_->claim();
     if (claimed_.first == claimed_.end || resident_ == run_->plan().capacity) return false;
-    if (resident_ == clusters_.size())
+    if (resident_ == clusters_.size()) {
+      if (resident_ > 0 && !run_->grant(clusters_.front()->bytes())) return false;
       clusters_.push_back(
           std::make_unique<Cluster>(run_->plan(), *static_cast<Dispatcher*>(this), resident_));
+    }
     clusters_[resident_++]->start(claimed_.first++, *entry_);
     return true;
   }
