@@ -56,13 +56,17 @@ TEST(Uninit, PassesOverJunkThatDecidesNothing) {
            "v_mov_b32 v2, s2",
            "v_mov_b32 v8, 1\nv_mad_u64_u32 v[2:3], s[8:9], v0, v0, v[8:9]",
            "v_writelane_b32 v9, 5, 3\nv_readlane_b32 s8, v9, 3\nv_mov_b32 v2, s8",
-           "scratch_store_dword off, v9, off\nv_mov_b32 v9, v0\nv_mov_b32 v2, "
-           "v9\nscratch_load_dword v9, off, off",
+           R"(scratch_store_dword off, v9, off
+              v_mov_b32 v9, v0
+              v_mov_b32 v2, v9
+              scratch_load_dword v9, off, off)",
            "v_cmp_gt_u32 vcc, 0, v0\nv_cndmask_b32 v2, v0, v9, vcc",
            "ds_write_b16 v1, v0\nds_read_b32 v3, v1\nv_and_b32 v2, 0xffff, v3",
            "v_mov_b32 v2, 0\ns_or_b64 vcc, s[20:21], 1\ns_cbranch_vccz 0",
-           "v_mov_b32 v8, 7\ns_set_gpr_idx_on 2, gpr_idx(SRC0)\nv_mov_b32 v2, "
-           "v6\ns_set_gpr_idx_off",
+           R"(v_mov_b32 v8, 7
+              s_set_gpr_idx_on 2, gpr_idx(SRC0)
+              v_mov_b32 v2, v6
+              s_set_gpr_idx_off)",
        })
     EXPECT_EQ(findings_of(body), "") << body;
 }
