@@ -29,6 +29,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "\
 Write a kernel once, assemble it for any AMD GPU generation, check it, and
 run it on a CPU emulator or through HIP. It needs no GPU and no ROCm.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "clang-22, cmake (>= 3.25), libamdhip64-dev, libgtest-dev, lld-22, rocm-device-libs")
+# For `rasm hipcc`; then for building programs and plugins.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-22, libamdhip64-dev, lld-22, rocm-device-libs")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake (>= 3.25), libfmt-dev, libgtest-dev")
 include(CPack)
