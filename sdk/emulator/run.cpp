@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <utility>
 
 #include "rasm/core/cache_model.hpp"
@@ -25,6 +26,21 @@ u32 available_cores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
+
+/// A program may have its threads round another way, or flush denormals.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&programs_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&programs_); }
+
+ private:
+  std::fenv_t programs_{};
+};
 
 }  // namespace
 
@@ -84,6 +100,7 @@ Run::Run(const Module& module, const Kernel& kernel, const Launch& launch,
       next_progress_(start_ + 4 * progress_interval) {}
 
 std::vector<Diagnostic> Run::execute() {
+  const DefaultArithmetic arithmetic;  // The threads that this one starts inherit it.
   stalls_.join();
   work();
   for (std::unique_lock lock(mutex_); !helpers_.empty(); lock.lock()) {

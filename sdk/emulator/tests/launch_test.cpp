@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <numeric>
 
 #include "support/kernel_rig.hpp"
@@ -30,6 +31,19 @@ TEST_P(Launches, NumberEveryWorkItemOfAPartialGridInThreeDimensions) {
     for (u32 at = 0; at < out.size(); ++at)
       ASSERT_EQ(out[at], 7100000 + 1000 * (at / 168) + 20 * (at / 12 % 14) + at % 12) << version;
   }
+}
+
+TEST(Launch, KeepsClearOfTheCallersRoundingMode) {
+  KernelRig rig =
+      KernelRig::from_opencl("gfx942", "kernel void k(global float* x) { x[0] += x[1]; }");
+  const std::span x = rig.buffer<f32>(2);
+  x[0] = 1;
+  x[1] = 0x1p-30;
+  std::fesetround(FE_UPWARD);
+  EXPECT_EQ(rig.run({}), "");
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(x[0], 1);
 }
 
 TEST_P(Launches, HaveDynamicLdsHiddenArgumentsGlobalsAndAStack) {

@@ -1,4 +1,5 @@
-// Correct ways for workgroups to share memory. SCOPE names the fences' scope and ORDER the atomics'.
+// Correct ways for workgroups to share memory. SCOPE names the fences' scope and ORDER the
+// atomics'.
 #define load(p, order) __scoped_atomic_load_n(p, __ATOMIC_##order, ORDER)
 #define store(p, v, order) __scoped_atomic_store_n(p, v, __ATOMIC_##order, ORDER)
 #define update(op, p, v, order) __scoped_atomic_##op(p, v, __ATOMIC_##order, ORDER)
@@ -14,13 +15,15 @@ kernel void message(global uint* data, global uint* flag, global uint* out, uint
     return;
   }
   out[i] = data[2 * i + 1];
-  while (load(flag, ACQUIRE) == 0) {}
+  while (load(flag, ACQUIRE) == 0) {
+  }
   out[i] += data[2 * i];
 }
 
 kernel void lock(global uint* data, global uint* flag, global uint* out) {
   if (id(x) == 0)
-    while (update(exchange_n, flag, 1, ACQUIRE) != 0) {}
+    while (update(exchange_n, flag, 1, ACQUIRE) != 0) {
+    }
   sync();
   out[id(x)] += 1;
   sync();

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <cstring>
 #include <variant>
 
@@ -119,21 +118,6 @@ struct DeviceOptions : std::vector<std::array<RunOptions, 2>> {
   }
 };
 
-/// A program may have its threads round another way, or flush denormals.
-class DefaultArithmetic {
- public:
-  DefaultArithmetic() {
-    std::fegetenv(&programs_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultArithmetic(const DefaultArithmetic&) = delete;
-  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
-  ~DefaultArithmetic() { std::fesetenv(&programs_); }
-
- private:
-  std::fenv_t programs_{};
-};
-
 hipError_t code_of(const KernelFault& fault, Device& device) {
   using enum KernelFault::Cause;
   const bool complained = device.hostcalls.take_complaint();
@@ -143,7 +127,6 @@ hipError_t code_of(const KernelFault& fault, Device& device) {
 }
 
 void run_alone(const Function& function, const Launch& launch) {
-  const DefaultArithmetic arithmetic;
   report_findings(run(*function.module, *function.kernel, launch,
                       the<DeviceOptions>()[function.device->index][memory_is_shared]));
 }
