@@ -40,7 +40,7 @@ std::string output_for(const std::string& input, const std::string& given, Outpu
   if (!given.empty() && !given.ends_with('/') && !fs::is_directory(given)) return given;
   if (given.empty() && (input == "-" || kind == Output::text)) return "-";
   constexpr std::array extensions{".co", ".o", ".s"};
-  return given / fs::path(input).filename().replace_extension(extensions.at(u8(kind)));
+  return given / fs::path(input).filename().replace_extension(extensions.at(static_cast<u8>(kind)));
 }
 
 std::vector<Job> plan_jobs(const Arguments& inputs, const std::string& given, Output kind) {
@@ -150,6 +150,7 @@ bool run_job(const Job& job, const Request& request, std::vector<Diagnostic>& di
     return true;
   }
   std::vector<BundleEntry> entries;
+  entries.reserve(objects.size());
   for (const Bytes& object : objects) entries.push_back(bundle_entry(object));
   write_file(job.output, write_bundle(entries, request.compress));
   return true;

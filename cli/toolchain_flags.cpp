@@ -98,7 +98,10 @@ class Translator {
 
   void translate(const std::string& argument) {
     const std::size_t dashes = argument.find_first_not_of('-');
-    if (dashes == 0 || dashes == std::string::npos) return result_.push_back(argument);
+    if (dashes == 0 || dashes == std::string::npos) {
+      result_.push_back(argument);
+      return;
+    }
     const std::size_t equals = argument.find('=');
     const std::string name = argument.substr(dashes, equals - dashes);
     if (argument.starts_with("-Wa,")) {

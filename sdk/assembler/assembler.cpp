@@ -21,7 +21,7 @@ std::vector<const char*> operands_of(std::string_view directive, std::string_vie
   std::vector<const char*> found;
   while (const void* match = memmem(text.data(), text.size(), directive.data(), directive.size())) {
     const auto* at = static_cast<const char*>(match);
-    const std::size_t before = std::string_view(text.data(), at).find_last_not_of(" \t");
+    const std::size_t before = std::string_view(text.begin(), at).find_last_not_of(" \t");
     if (before == std::string_view::npos || text[before] == '\n')
       found.push_back(skip_blanks(at + directive.size()));
     text = {at + 1, text.end()};

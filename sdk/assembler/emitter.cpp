@@ -47,7 +47,9 @@ std::string encoding_comment(const Encoding& encoding) {
   const u32 unknown = fixup_sizes.at(static_cast<u32>(encoding.fixup.kind));
   std::string text = "; encoding: [";
   for (u32 at = 0; const std::byte byte : std::as_bytes(encoding.words()))
-    text += at++ - encoding.fixup.offset < unknown ? "A," : fmt::format("{:#04x},", u8(byte));
+    text += at++ - encoding.fixup.offset < unknown
+                ? "A,"
+                : fmt::format("{:#04x},", std::to_integer<u8>(byte));
   text.back() = ']';
   return text;
 }
@@ -76,7 +78,8 @@ void Emitter::emit(const Codec& codec, const Instruction& instruction, const cha
   const std::string_view bytes = as_text(std::as_bytes(encoding.words()));
   if (object_ == nullptr) {
     note_registers(instruction, at);
-    return emit_text(codec, instruction, encoding, comment);
+    emit_text(codec, instruction, encoding, comment);
+    return;
   }
   llvm::MCSection* section = object_->getCurrentSectionOnly();
   section->setHasInstructions(true);

@@ -49,7 +49,7 @@ std::optional<i64> absolute(const MCExpr& expression) {
 
 /// Whether what stands before `at` is a directive, a comma or an assignment, and so no operator.
 bool starts_expression(std::string_view buffer, const char* at) {
-  const std::string_view before = llvm::StringRef(buffer.data(), at - buffer.data()).rtrim(" \t");
+  const std::string_view before = llvm::StringRef(buffer.begin(), at - buffer.begin()).rtrim(" \t");
   if (before.size() < 2) return false;
   const char last = before.back();
   return in_word(last) || last == ',' ||
@@ -72,6 +72,10 @@ class Expressions::Walker final : public SilentStreamer {
     at_ = at;
     last_step_ = std::min(steps_ + limits::evaluation_steps, limits::all_evaluation_steps);
     walk(expression);
+  }
+
+  void visitUsedSymbol(const llvm::MCSymbol& symbol) override {
+    if (symbol.isVariable()) walk(*symbol.getVariableValue());
   }
 
  private:
@@ -105,10 +109,6 @@ class Expressions::Walker final : public SilentStreamer {
         binary.getOpcode() == MCBinaryExpr::Div || binary.getOpcode() == MCBinaryExpr::Mod;
     if (divides && absolute(*binary.getRHS()) == -1 && absolute(*binary.getLHS()) == INT64_MIN)
       sources_.abandon("the division overflows 64 bits", at_);
-  }
-
-  void visitUsedSymbol(const llvm::MCSymbol& symbol) override {
-    if (symbol.isVariable()) walk(*symbol.getVariableValue());
   }
 
   Sources& sources_;
@@ -145,15 +145,15 @@ bool Expressions::defines(std::string_view name) {
 
 Evaluated Expressions::expression(std::string_view& text, bool stop_at_bar) {
   // Most often it is a branch's label.
-  if (const std::string_view name = word_at(text.data());
+  if (const std::string_view name = word_at(text.begin());
       is_name(name) && ends_statement(skip_blanks(name.end()))) {
     if (const llvm::MCSymbol* symbol = context_.getOrCreateSymbol(name); !symbol->isVariable()) {
       text.remove_prefix(name.size());
-      return defer(llvm::MCSymbolRefExpr::create(symbol, context_, loc(name.data())));
+      return defer(llvm::MCSymbolRefExpr::create(symbol, context_, loc(name.begin())));
     }
   }
   publish_registers();
-  sources_.resume(text.data());
+  sources_.resume(text.begin());
   const MCExpr* result = nullptr;
   llvm::SMLoc end;
   if (stop_at_bar ? parse_term(result, end) : parser_.parseExpression(result, end)) {

@@ -93,6 +93,7 @@ std::vector<CodeObject> load_binary(std::span<const std::byte> file, const LoadO
       options.assembler.registry != nullptr ? *options.assembler.registry : Registry::standard();
   const assembler::GpuObjects found = assembler::gpu_objects(file, options, registry);
   std::vector<CodeObject> all;
+  all.reserve(found.files.size());
   for (std::size_t i = 0; i < found.files.size(); ++i) {
     all.emplace_back(found.files[i].relocatable
                          ? link(found.files[i])

@@ -63,7 +63,7 @@ McTarget::McTarget(const Target& target, std::string_view triple_name,
 }
 
 void assemble_with_llvm(llvm::MCTargetAsmParser& amdgpu, std::string_view mnemonic) {
-  const llvm::SMLoc at = llvm::SMLoc::getFromPointer(mnemonic.data());
+  const llvm::SMLoc at = llvm::SMLoc::getFromPointer(mnemonic.begin());
   const std::string name = llvm::StringRef(mnemonic).lower();
   llvm::ParseInstructionInfo info;
   llvm::SmallVector<std::unique_ptr<llvm::MCParsedAsmOperand>, 8> operands;

@@ -147,7 +147,10 @@ class BlockReader {
 
   void explain_map(DocNode& node, Document& probe, llvm::msgpack::MapDocNode& model,
                    const std::string& what, const char* at) {
-    if (!node.isMap()) return static_cast<void>(fail(what + " must be a map of fields", at));
+    if (!node.isMap()) {
+      fail(what + " must be a map of fields", at);
+      return;
+    }
     llvm::msgpack::MapDocNode& map = node.getMap();
     if (&node != &document_.getRoot() && !map.empty()) at = places_[&map.begin()->second];
     for (const auto& [key, value] : model)

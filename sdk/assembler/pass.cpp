@@ -32,7 +32,7 @@ std::unique_ptr<llvm::MCStreamer> open_output(McTarget& mc, llvm::MCContext& con
   if (as_text) {
     std::unique_ptr<llvm::MCInstPrinter> printer(
         mc.factory.createMCInstPrinter(mc.triple, 0, *mc.syntax, *mc.instructions, *mc.registers));
-    if (!mc.options.ShowMCEncoding) encoder.reset();
+    if (!mc.options.ShowMCEncoding) encoder = nullptr;
     return std::unique_ptr<llvm::MCStreamer>(
         mc.factory.createAsmStreamer(context, std::make_unique<llvm::formatted_raw_ostream>(stream),
                                      std::move(printer), std::move(encoder), std::move(backend)));

@@ -35,8 +35,8 @@ inline RegisterCounts count_registers(const Instruction& instruction, u32 genera
 /// The vector and accumulator registers that the hardware gives a wave.
 RegisterCounts allowed_registers(const PackedDescriptor& descriptor);
 
-/// If the name is one slip away from a register's, "; did you mean ...?" or "".
-std::optional<std::string> register_hint(std::string_view name);
+/// If the text is one slip away from a register's, "; did you mean ...?" or "".
+std::optional<std::string> register_hint(std::string_view text);
 
 /// The instruction that names the highest register of one file between two labels.
 struct RegisterUse {

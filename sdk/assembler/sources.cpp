@@ -7,8 +7,6 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
-#include "limits.hpp"
-
 namespace rasm::assembler {
 namespace {
 
@@ -52,7 +50,7 @@ std::optional<std::string> stray_character(const char* at) {
   llvm::UTF32 code = 0;
   if (llvm::convertUTF8Sequence(&bytes, bytes + strnlen(at, 4), &code, llvm::strictConversion) !=
       llvm::conversionOK)
-    return fmt::format("the byte {:#x} can only be in a comment or a string", u8(*at));
+    return fmt::format("the byte {:#x} can only be in a comment or a string", static_cast<u8>(*at));
   const char* kind = code < ' ' ? "control character" : "character";
   if (code == 0xa0) kind = "no-break space";
   if (code == 0xfeff) kind = "byte-order mark";
@@ -91,7 +89,7 @@ class Sources::FileSystem final : public llvm::vfs::ProxyFileSystem {
 };
 
 Sources::Sources(std::shared_ptr<SourceFiles> files, const AssemblerOptions& options)
-    : files_(std::move(files)), expansions_left_(limits::expansions) {
+    : files_(std::move(files)) {
   const SourceFile& main = files_->front();
   std::vector<std::string> folders = options.include_folders;
   folders.push_back(llvm::sys::path::parent_path(main.name).str());
@@ -130,8 +128,8 @@ Buffer Sources::describe(u32 id) const {
   }
   if (name != expansion_name) return Buffer(text);
   if (const auto found = repetitions_.find(id); found != repetitions_.end())
-    return {text, text.data(), found->second};
-  if (!text.starts_with(macro_tag)) return {text, text.data(), {}};
+    return {text, text.begin(), found->second};
+  if (!text.starts_with(macro_tag)) return {text, text.begin(), {}};
   char* end = nullptr;
   const u64 index = std::strtoull(&text[macro_tag.size()], &end, 10);
   return {text, end + 1, index < macros_.size() ? macros_[index].body : Body()};

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "buffer.hpp"
+#include "limits.hpp"
 #include "rasm/assembler/assembler.hpp"
 #include "source_files.hpp"
 
@@ -102,7 +103,7 @@ class Sources {
   const char* include_at_ = nullptr;
   bool include_is_binary_ = false;
   u64 includes_ = 0;
-  u64 expansions_left_;
+  u64 expansions_left_ = limits::expansions;
   u64 expanded_bytes_ = 0;
   u64 most_parameter_uses_ = 0;
 

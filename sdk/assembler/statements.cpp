@@ -18,7 +18,7 @@ namespace {
 
 /// Gives where the statement ends.
 const char* expect_end(std::string_view rest) {
-  const char* end = skip_blanks(rest.data());
+  const char* end = skip_blanks(rest.begin());
   if (ends_statement(end)) return end;
   throw SyntaxError("expected the end of the statement",
                     {end, std::max<std::size_t>(word_at(end).size(), 1)});
@@ -80,15 +80,15 @@ void Statements::read_from_instruction(const char* at) {
 void Statements::read_foreign(std::string_view mnemonic) {
   // After an open string or comment, LLVM's parser would look for the line's end for ever.
   llvm::AsmLexer& lexer = parser_.getLexer();
-  sources_.resume(mnemonic.data());
+  sources_.resume(mnemonic.begin());
   for (; lexer.isNot(llvm::AsmToken::EndOfStatement); lexer.Lex()) {
     if (lexer.isNot(llvm::AsmToken::Error) && lexer.isNot(llvm::AsmToken::Eof)) continue;
     sources_.error(lexer.getErr(), lexer.getErrLoc().getPointer());
-    hand_back(line_end(mnemonic.data()));
+    hand_back(line_end(mnemonic.begin()));
     return;
   }
-  emitter_.expect_foreign(mnemonic.data());
-  sources_.resume(mnemonic.data());
+  emitter_.expect_foreign(mnemonic.begin());
+  sources_.resume(mnemonic.begin());
   assemble_with_llvm(amdgpu_, mnemonic);
 }
 
@@ -158,8 +158,8 @@ const char* Statements::label(std::string_view name, const char* after_colon) {
   if (!ends_statement(end) || extension_->capturing()) return nullptr;
   llvm::MCSymbol* symbol = parser_.getContext().getOrCreateSymbol(name);
   llvm::MCTargetAsmParser& hooks = parser_.getTargetParser();
-  hooks.doBeforeLabelEmit(symbol, loc(name.data()));
-  parser_.getStreamer().emitLabel(symbol, loc(name.data()));
+  hooks.doBeforeLabelEmit(symbol, loc(name.begin()));
+  parser_.getStreamer().emitLabel(symbol, loc(name.begin()));
   hooks.onLabelParsed(symbol);
   return line_end(end);
 }

@@ -48,7 +48,7 @@ u64 least_expansion(std::string_view lines) {
   std::vector<u64> times{1};
   u64 bytes = 0;
   for (const llvm::StringRef line : llvm::split(lines, '\n')) {
-    const std::string_view word = word_at(skip_blanks(line.data()));
+    const std::string_view word = word_at(skip_blanks(line.begin()));
     if (word.starts_with(".if") || word == ".exitm" || word == ".macro") break;
     if (word == ".endr" && times.size() > 1) times.pop_back();
     bytes = llvm::SaturatingMultiplyAdd<u64>(times.back(), line.size(), bytes);
@@ -162,11 +162,11 @@ ParseStatus TargetParser::parseDirective(AsmToken directive) {
 
 bool TargetParser::offer_to_extension(std::string_view name) {
   bool taken = true;
-  const char* newline =
-      statements_.read_statement(name.data(), skip_blanks(name.end()), [&](std::string_view& text) {
-        taken = extension_->directive(name, text);
-        if (!taken) text = "\n";
-      });
+  const char* newline = statements_.read_statement(name.begin(), skip_blanks(name.end()),
+                                                   [&](std::string_view& text) {
+                                                     taken = extension_->directive(name, text);
+                                                     if (!taken) text = "\n";
+                                                   });
   if (!taken) return false;
   if (inserted_.empty()) {
     statements_.hand_back(newline);
@@ -184,7 +184,7 @@ bool TargetParser::offer_to_extension(std::string_view name) {
 void TargetParser::insert(std::string text, std::vector<Origin> origins) {
   inserted_origins_.resize(std::ranges::count(inserted_, '\n'));
   inserted_origins_.insert(inserted_origins_.end(), origins.begin(), origins.end());
-  inserted_ += std::move(text);
+  inserted_ = inserted_.empty() ? std::move(text) : inserted_ + text;
   if (!inserted_.ends_with('\n')) inserted_ += '\n';
 }
 
@@ -312,8 +312,10 @@ void TargetParser::emit_note(std::span<const std::byte> note) {
 void TargetParser::emit_kernel_metadata() {
   if (kernels_.empty()) return;
   const Bytes blob = write_metadata(kernels_, container_id(target()));
-  if (object_ != nullptr)
-    return emit_note(elf::encode({metadata_note_owner, metadata_note_type, blob}));
+  if (object_ != nullptr) {
+    emit_note(elf::encode({metadata_note_owner, metadata_note_type, blob}));
+    return;
+  }
   getStreamer().emitRawText(
       fmt::format("\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata", metadata_as_yaml(blob).value()));
 }

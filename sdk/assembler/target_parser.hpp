@@ -20,7 +20,6 @@ class TargetParser final : public llvm::MCTargetAsmParser, private Host {
 
   const Emitter& emitter() const { return emitter_; }
 
- private:
   using Operands = llvm::OperandVector;
   using Status = llvm::ParseStatus;
 
@@ -47,6 +46,7 @@ class TargetParser final : public llvm::MCTargetAsmParser, private Host {
   }
   void convertToMapAndConstraints(u32, const Operands&) override {}
 
+ private:
   const Target& target() const override { return statements_.target(); }
   Scope& scope() override { return expressions_; }
   void define(std::string_view name, i64 value) override { expressions_.define(name, value); }

@@ -29,6 +29,7 @@ void PrintTo(const Configuration& configuration, std::ostream* stream) {
 /// other spelling of halves. The long mode adds the processors whose instructions differ.
 std::vector<Configuration> configurations() {
   std::vector<Configuration> all;
+  all.reserve(ten_targets.size());
   for (const std::string_view name : ten_targets) all.push_back({std::string(name), {}});
   all.push_back({"gfx1010", {.wave_size = 64}});
   all.push_back({"gfx1030", {.wave_size = 64}});

@@ -198,7 +198,7 @@ std::string StatementMaker::list(u32 count, u32 limit) {
 
 std::string StatementMaker::dpp_control() {
   if (one_in(4)) return "quad_perm:" + list(4, 4);
-  const std::string name = pick_symbol("dpp_ctrl");
+  std::string name = pick_symbol("dpp_ctrl");
   if (name.ends_with("mirror")) return name;
   if (name.starts_with("wave") && !errs(2)) return name + ":1";
   return name + ':' + (name == "row_bcast" ? pick("15 31 16") : integer(below(17)));
@@ -223,7 +223,7 @@ std::string StatementMaker::buffer_format() {
 
 std::string StatementMaker::modifier(const ModifierSpec& spec, Instruction& chosen) {
   using enum Modifier;
-  const std::string name(name_of(spec.id));
+  std::string name(name_of(spec.id));
   const auto named = [&](std::string_view group) { return name + ':' + pick_symbol(group); };
   if (spec.elements != 0) return name + ':' + list(errs(8) ? 1 + below(4) : spec.elements, 2);
   if (spec.id == offset && name_ == "ds_swizzle_b32" && !one_in(4)) return "offset:" + swizzle();

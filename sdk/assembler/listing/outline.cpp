@@ -24,6 +24,18 @@ bool is_fixed(const elf::Symbol& symbol) {
   return symbol.binding == STB_LOCAL || symbol.visibility != STV_DEFAULT;
 }
 
+/// `kernel` is the one that is entered at this label, or null.
+Run function_run(u64 offset, const Label& label, const KernelOutline* kernel, const Target& usual,
+                 const Registry& registry) {
+  TargetOptions options = usual.options();
+  if (kernel != nullptr) options.wave_size = kernel->descriptor.unpack().wave_size;
+  const elf::Symbol& sized =
+      kernel != nullptr && kernel->function != nullptr ? *kernel->function->symbol : *label.symbol;
+  Run run{Run::code, offset, 0, &registry.target(usual.name(), options), kernel};
+  if (sized.size != 0) run.function_end = offset + sized.size;
+  return run;
+}
+
 }  // namespace
 
 std::string spelled(std::string_view name) {
@@ -156,13 +168,7 @@ void Outline::divide(u32 index, const Registry& registry) {
       current = {Run::descriptor, offset, 0, target_, &described->second};
       object_end = offset + PackedDescriptor::size;
     } else if (usual == Run::code && (entered != nullptr || label.symbol->type == STT_FUNC)) {
-      TargetOptions options = target_->options();
-      if (entered != nullptr) options.wave_size = entered->descriptor.unpack().wave_size;
-      const elf::Symbol& sized = entered != nullptr && entered->function != nullptr
-                                     ? *entered->function->symbol
-                                     : *label.symbol;
-      current = {Run::code, offset, 0, &registry.target(target_->name(), options), entered};
-      if (sized.size != 0) current.function_end = offset + sized.size;
+      current = function_run(offset, label, entered, *target_, registry);
     } else if (usual == Run::code && label.symbol->type == STT_OBJECT) {
       current = {.kind = Run::data, .begin = offset};
       object_end = offset + label.symbol->size;

@@ -237,7 +237,7 @@ class SectionWriter {
     std::string& text = page_.text();
     const std::size_t start = text.size();
     text += '\t';
-    if (!spellable && !(reading == Reading::graphics && write_graphics(words, target))) {
+    if (!spellable && (reading != Reading::graphics || !write_graphics(words, target))) {
       append_words(text, words);
       if (is_ours) text += " ; ";
     }
@@ -341,7 +341,10 @@ void write_attributes(const Label& label, Page& page, bool with_visibility) {
 
 void write_bytes(ByteView bytes, Page& page) {
   constexpr std::size_t line_bytes = 32;
-  if (is_text(bytes)) return page.line("\t.asciz {:?}", as_text(bytes.first(bytes.size() - 1)));
+  if (is_text(bytes)) {
+    page.line("\t.asciz {:?}", as_text(bytes.first(bytes.size() - 1)));
+    return;
+  }
   while (!bytes.empty()) {
     const std::size_t zeros = std::min(as_text(bytes).find_first_not_of('\0'), bytes.size());
     std::size_t size = std::min(bytes.size(), line_bytes) / 4 * 4;

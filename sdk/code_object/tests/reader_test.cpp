@@ -127,6 +127,15 @@ PackedDescriptor stored_descriptor(const CodeObject& code) {
   return {code.target(), code.bytes_at(code.kernel().descriptor_address).first<64>()};
 }
 
+/// The two largest user arguments do not fit together, so they take turns.
+u32 legal_value(const DescriptorField& field, u32 bits, u32 turn) {
+  if (field.name == "user_sgpr_count") return 16;
+  if (field.name == "user_sgpr_private_segment_buffer") return turn;
+  if (field.name == "user_sgpr_dispatch_ptr") return 1 - turn;
+  if (field.name == "wavefront_size32") return 1;
+  return bits & low_bits(field.name.starts_with("user_sgpr_") ? 1 : field.width);
+}
+
 TEST(Descriptors, HaveEachFieldWhereLlvmPutsIt) {
   std::mt19937 random(2);
   for (const std::string_view name : ten_targets) {
@@ -136,11 +145,7 @@ TEST(Descriptors, HaveEachFieldWhereLlvmPutsIt) {
       std::string directives;
       for (const DescriptorField& field : target.descriptor_fields()) {
         if (field.derived || field.name == "shared_vgpr_count") continue;
-        u32 value = random() & low_bits(field.name.starts_with("user_sgpr_") ? 1 : field.width);
-        if (field.name == "user_sgpr_count") value = 16;
-        if (field.name == "user_sgpr_private_segment_buffer") value = round % 2;
-        if (field.name == "user_sgpr_dispatch_ptr") value = 1 - round % 2;
-        if (field.name == "wavefront_size32") value = 1;
+        const u32 value = legal_value(field, random(), round % 2);
         values.emplace_back(field.name, value);
         directives += fmt::format(".amdhsa_{} {}\n", field.name, value);
       }

@@ -23,10 +23,10 @@ TEST(Linker, MakesTheImageThatLldMakes) {
   const std::vector<std::string> sources{
       "s_endpgm",
       many_symbols(),
-      "s_add_u32 s0, s0, table@rel32@lo+4\ns_addc_u32 s1, s1, table@rel32@hi+12\n"
-      ".rodata\n.long 0\ntable: .long 1, 2",
-      "s_add_u32 s0, s0, outside@gotpcrel32@lo+4\ns_add_u32 s0, s0, inside@gotpcrel32@lo+4\n"
-      ".protected inside\n.globl inside\n.data\ninside: .long 1",
+      ("s_add_u32 s0, s0, table@rel32@lo+4\ns_addc_u32 s1, s1, table@rel32@hi+12\n"
+       ".rodata\n.long 0\ntable: .long 1, 2"),
+      ("s_add_u32 s0, s0, outside@gotpcrel32@lo+4\ns_add_u32 s0, s0, inside@gotpcrel32@lo+4\n"
+       ".protected inside\n.globl inside\n.data\ninside: .long 1"),
       ".data\n.globl p\np: .quad f + 4, p, elsewhere + 8\n.bss\n.p2align 6\n.zero 5000",
       "s_branch far\n.section .text.far, \"ax\"\n.p2align 13\nfar: s_endpgm",
       ".section .data.rel.ro, \"aw\"\n.quad f\n.section .init_array, \"aw\", @init_array\n.quad f",
@@ -117,7 +117,8 @@ TEST(Bundles, AreExchangedWithClangsBundler) {
     ASSERT_EQ(bundle.entries.size(), 1);
     EXPECT_EQ(bundle.entries[0].target_id, "gfx942:xnack-");
     EXPECT_EQ(as_text(bundle.entries[0].bytes), "code");
-    EXPECT_EQ(find_bundles(as_bytes(theirs + std::string(9, '\0') + theirs)).size(), 2);
+    EXPECT_EQ(find_bundles(as_bytes(fmt::format("{0}{1}{0}", theirs, std::string(9, '\0')))).size(),
+              2);
     for (std::size_t size = 0; size < theirs.size(); ++size)
       EXPECT_THROW(read_bundle(as_bytes(theirs).first(size)), Error) << size;
   }
