@@ -23,6 +23,7 @@ program's, or 1 after a finding or a fault.)");
   if (dashes != arguments.end()) command.insert(command.end(), dashes + 1, arguments.end());
   if (exec.arch.empty()) throw UsageError("--arch is missing; 'rasm archs' lists the targets");
   if (command.empty()) throw UsageError("no program; name it after --");
+  keep_apart({command.front()}, flags.reports());
   exec.devices = parse_count("--devices", devices);
   exec.settings = flags.values();
   std::signal(SIGXFSZ, SIG_DFL);

@@ -64,19 +64,26 @@ RunOn choose_device(std::string_view device, bool compare, const Watch::Values& 
   return RunOn::hip;
 }
 
+Dim3 fixed_block(const Kernel& kernel) {
+  if (kernel.metadata && kernel.metadata->required_workgroup_size)
+    return *kernel.metadata->required_workgroup_size;
+  throw UsageError(fmt::format("--block is missing, and {} does not fix one", kernel.name));
+}
+
 struct LaunchFlags {
   std::string grid, block, cluster, lds, stack;
 
   explicit LaunchFlags(Options& options) {
     options.value("grid", "X[,Y[,Z]]", grid, "workgroups");
-    options.value("block", "X[,Y[,Z]]", block, "work-items in a workgroup");
+    options.value("block", "X[,Y[,Z]]", block, "work-items in a workgroup, unless the kernel fixes them");
     options.value("cluster", "X[,Y[,Z]]", cluster, "workgroups in a cluster");
     options.value("lds", "BYTES", lds, "dynamic LDS");
     options.value("stack", "BYTES", stack, "each work-item's dynamic stack; 8192 by default");
   }
 
   Launch launch() const {
-    Launch launch{.grid = parse_size("--grid", grid), .block = parse_size("--block", block)};
+    Launch launch{.grid = parse_size("--grid", grid)};
+    if (!block.empty()) launch.block = parse_size("--block", block);
     if (!cluster.empty()) launch.cluster = parse_size("--cluster", cluster);
     if (!lds.empty()) launch.dynamic_lds = parse_count("--lds", lds);
     if (!stack.empty()) launch.stack_bytes = parse_count("--stack", stack);
@@ -93,7 +100,7 @@ int run(const Arguments& arguments) {
   std::string kernel_name;
   std::string device;
   bool compare = false;
-  Options options(R"(rasm run FILE --grid X[,Y[,Z]] --block X[,Y[,Z]] [--arg SPEC]... [OPTION]...
+  Options options(R"(rasm run FILE --grid X[,Y[,Z]] [--block X[,Y[,Z]]] [--arg SPEC]... [OPTION]...
 
 Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   u32:7, f32:1.5 ...       a value: i8 to i64, u8 to u64, f16, bf16, f32, f64
@@ -122,12 +129,18 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
   const Module module(memory, load(files.front(), {.arch = arch, .kernel = kernel_name}),
                       files.front());
   const Kernel& kernel = module.code().kernel(kernel_name);
+  if (shape.block.empty()) launch.block = fixed_block(kernel);
   validate(kernel, launch);
   watch.validate(kernel);
   const ArgumentSpecs buffers(specs, kernel, memory, launch);
 
   std::vector<Array> arrays;
-  for (const ArgumentSpecs::Output& output : buffers.outputs()) arrays.push_back(output.array);
+  Arguments outputs = flags.reports();
+  for (const ArgumentSpecs::Output& output : buffers.outputs()) {
+    arrays.push_back(output.array);
+    outputs.push_back(output.path);
+  }
+  keep_apart(files, outputs);
 
   const std::vector<Diagnostic> findings = [&] {
     if (where == RunOn::hip) return rasm::run(where, module, kernel, launch);

@@ -9,6 +9,9 @@ namespace rasm::cli {
 /// Throws `UsageError`, which names the option.
 u32 parse_count(std::string_view option, std::string_view text);
 
+/// Throws `UsageError` if two of the outputs are one file, or one of them is an input.
+void keep_apart(const Arguments& inputs, const Arguments& outputs);
+
 /// An option for each of `Watch::settings()`.
 class RunFlags {
  public:
@@ -17,6 +20,8 @@ class RunFlags {
   // After parsing.
   Watch::Values values() const;
   Watch watch() const;
+  /// The files that the settings write.
+  Arguments reports() const;
 
  private:
   Watch::Values texts_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "assembly_options.hpp"
 #include "rasm/suite/suite.hpp"
@@ -19,6 +20,13 @@ void parse_shard(std::string_view text, Selection& selection) {
     if (selection.shard >= 1 && selection.shard <= selection.shards) return;
   }
   throw UsageError("--shard takes I/N, where I is from 1 to N");
+}
+
+Arguments inputs_of(const Suite& suite) {
+  std::set<std::string> paths;
+  for (const TestCase& one : suite.cases)
+    paths.insert({one.launch->location.file, one.launch->path});
+  return {paths.begin(), paths.end()};
 }
 
 /// A line for each outcome that the launch had, with the targets that share it.
@@ -76,6 +84,9 @@ Runs the launches that TOML files describe, on each target, and compares their r
   parse_shard(shard, selection);
 
   Suite suite = plan_suite(paths, selection);
+  Arguments outputs = flags.reports();
+  outputs.push_back(junit_path);
+  keep_apart(inputs_of(suite), outputs);
   std::optional<OutputFile> junit;
   if (!junit_path.empty()) junit.emplace(junit_path);
   try {

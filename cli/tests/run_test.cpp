@@ -128,6 +128,50 @@ TEST_F(Run, TellsBadInputFromWrongUsage) {
   }
 }
 
+TEST_F(Run, TakesTheBlockThatTheKernelFixes) {
+  folder.write("k.s", ".kernel k, block=32,4\n.end_kernel\n");
+  const Outcome outcome = rasm({"run", "k.s", "--arch", "gfx942", "--grid", "3", "--stats", "-"});
+  EXPECT_THAT(outcome.out, HasSubstr(R"("s_endpgm": 6)")) << outcome.err;
+}
+
+TEST_F(Run, WritesNoOutputOverItsSourceOrAnotherOutput) {
+  const std::string source = ".kernel k, block=1\n.arg out, ptr\n.end_kernel\n";
+  const std::string launches = R"(launch_format = 1
+file = "k.s"
+launch = [{ name = "k", grid = 1, smoke = true, args = { type = "u64", value = 0 } }])";
+  folder.write("k.s", source);
+  folder.write("k.toml", launches);
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{"run", "k.s", "--grid=1", "--arg=out:k.s:u8:1"}, "would replace the input"},
+      {{"run", "k.s", "--grid=1", "--arg=u64:0", "--report=./k.s"}, "would replace the input"},
+      {{"run", "k.s", "--grid=1", "--arg=out:o:u8:1", "--stats=./o"}, "two outputs"},
+      {{"test", "k.toml", "--junit=k.toml"}, "would replace the input"},
+      {{"test", "k.toml", "--report=k.s"}, "would replace the input"},
+      {{"exec", "./k.s", "--stats=k.s"}, "would replace the input"},
+      {{"exec", "true", "--stats=o", "--report=o"}, "two outputs"},
+  };
+  for (auto [arguments, message] : cases) {
+    arguments.emplace_back("--arch=gfx942");
+    const Outcome outcome = rasm(arguments);
+    EXPECT_EQ(outcome.status, 2) << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+  EXPECT_EQ(read_file(folder / "k.s"), source);
+  EXPECT_EQ(read_file(folder / "k.toml"), launches);
+}
+
+TEST_F(Run, SaysHowToGiveAKernelMoreStack) {
+  folder.write("k.s", kernel_source(find_target("gfx1100"),
+                                    "v_mov_b32 v1, 100\nscratch_store_b32 v1, v1, off",
+                                    ".amdhsa_enable_private_segment 1\n"
+                                    ".amdhsa_uses_dynamic_stack 1"));
+  const auto with_stack = [&](const char* bytes) {
+    return rasm({"run", "k.s", "--arch=gfx1100", "--grid=1", "--block=1", "--stack", bytes}).err;
+  };
+  EXPECT_THAT(with_stack("16"), HasSubstr("raise --stack"));
+  EXPECT_EQ(with_stack("256"), "");
+}
+
 TEST_F(Run, WritesStatistics) {
   folder.write("k.s", kernel_source(find_target("gfx1100"), "v_mov_b32 v1, 1"));
   const Outcome outcome =

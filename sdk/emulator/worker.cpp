@@ -79,7 +79,12 @@ class Worker final : Dispatcher {
     if (fault.space == Space::global) {
       if (!may_read_past_buffers(place)) throw MemoryFault(fault);
     } else if (run_->options().checks.bounds() && reported_.insert(place).second) {
-      run_->report("bounds", place, wave, fault.lane, run_->at(place, describe(wave, fault)));
+      Diagnostic finding = run_->at(place, describe(wave, fault));
+      if (fault.space == Space::scratch && run_->kernel().descriptor.dynamic_stack)
+        finding.notes.push_back(
+            {.severity = Severity::note,
+             .message = "if the stack has run out, raise --stack, or in HIP hipLimitStackSize"});
+      run_->report("bounds", place, wave, fault.lane, std::move(finding));
     }
   }
 
