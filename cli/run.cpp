@@ -75,7 +75,8 @@ struct LaunchFlags {
 
   explicit LaunchFlags(Options& options) {
     options.value("grid", "X[,Y[,Z]]", grid, "workgroups");
-    options.value("block", "X[,Y[,Z]]", block, "work-items in a workgroup, unless the kernel fixes them");
+    options.value("block", "X[,Y[,Z]]", block,
+                  "work-items in a workgroup, unless the kernel fixes them");
     options.value("cluster", "X[,Y[,Z]]", cluster, "workgroups in a cluster");
     options.value("lds", "BYTES", lds, "dynamic LDS");
     options.value("stack", "BYTES", stack, "each work-item's dynamic stack; 8192 by default");

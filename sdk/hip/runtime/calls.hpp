@@ -59,7 +59,7 @@ hipError_t call(const Body& body) noexcept try {
 }
 
 /// Writes to standard error, unless the process has already said this about this place.
-void say_once(const Diagnostic& diagnostic);
+void say_once(const Diagnostic& diagnostic, std::string_view scope = "");
 void warn_once(std::string message);
 
 /// Says once that `what` is not supported, and fails the call.

@@ -77,9 +77,15 @@ u32 device_count() {
 
 const RunOptions& run_options() { return the<Launcher>().watch.options(); }
 
-void report_findings(std::span<const Diagnostic> findings) {
+void report_findings(std::span<const Diagnostic> findings, std::string_view kernel) {
   if (!findings.empty()) the<Settings>().tally->failed = true;
-  for (const Diagnostic& finding : findings) say_once(finding);
+  for (Diagnostic finding : findings) {
+    // The place may be in a header that many kernels share, as that of `atomicAdd` is.
+    if (!kernel.empty())
+      finding.notes.push_back(
+          {.severity = Severity::note, .message = fmt::format("in kernel {}", kernel)});
+    say_once(finding, kernel);
+  }
 }
 
 void write_reports() try {

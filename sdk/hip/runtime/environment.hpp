@@ -16,8 +16,8 @@ u32 device_count();
 
 /// The first call makes this a process that has reports to write. Throws `Error`.
 const RunOptions& run_options();
-/// Shows each finding once, and makes `rasm exec` fail.
-void report_findings(std::span<const Diagnostic> findings);
+/// Shows each finding once for each kernel, and makes `rasm exec` fail.
+void report_findings(std::span<const Diagnostic> findings, std::string_view kernel = "");
 void write_reports();
 
 }  // namespace rasm::hip

@@ -117,10 +117,10 @@ hipError_t code_of_exception() try { throw; } catch (const Failure& failure) {
   return hipErrorUnknown;
 }
 
-void say_once(const Diagnostic& diagnostic) {
+void say_once(const Diagnostic& diagnostic, std::string_view scope) {
   Said& said = the<Said>();
   const std::scoped_lock lock(said.mutex);
-  if (said.keys.insert(key_of(diagnostic)).second)
+  if (said.keys.insert(key_of(diagnostic).append(scope)).second)
     std::fputs(to_string(diagnostic).c_str(), stderr);
 }
 

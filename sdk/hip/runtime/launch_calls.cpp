@@ -128,7 +128,8 @@ hipError_t code_of(const KernelFault& fault, Device& device) {
 
 void run_alone(const Function& function, const Launch& launch) {
   report_findings(run(*function.module, *function.kernel, launch,
-                      the<DeviceOptions>()[function.device->index][memory_is_shared]));
+                      the<DeviceOptions>()[function.device->index][memory_is_shared]),
+                  function.kernel->name);
 }
 
 /// What the device library's `this_grid()` reads, and the barrier that it keeps there.
@@ -159,7 +160,7 @@ void execute(const Function& function, const Launch& launch, bool cooperative) {
     if (device.fault != hipSuccess) return;
     cooperative ? run_cooperatively(function, launch) : run_alone(function, launch);
   } catch (const KernelFault& fault) {
-    report_findings(fault.diagnostics());
+    report_findings(fault.diagnostics(), function.kernel->name);
     device.fault.store(code_of(fault, device));
   } catch (const std::exception& error) {
     report_findings(std::array{Diagnostic{.message = error.what()}});

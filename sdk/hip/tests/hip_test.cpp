@@ -90,7 +90,7 @@ TEST(Exec, ShowsAFindingOnceAndLetsTheProgramGoOn) {
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.out, "hipSuccess\n");
   EXPECT_EQ(outcome.err, exec("gfx942", {}, {scenes(), "race", "1"}).err);
-  EXPECT_THAT(outcome.err, HasSubstr("[races]"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("[races]"), HasSubstr("in kernel race")));
   EXPECT_EQ(play("race", "gfx942", {"--check=none"}).status, 0);
 }
 
