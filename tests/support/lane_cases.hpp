@@ -11,8 +11,8 @@
 namespace rasm::testing {
 
 inline void expect_lanes(WaveRig& rig, u32 row, const std::function<u32(u32)>& wanted) {
-  std::vector<u32> values;
-  for (u32 lane = 0; lane < rig.lanes(); ++lane) values.push_back(wanted(lane));
+  std::vector<u32> values(rig.lanes());
+  for (u32 lane = 0; lane < rig.lanes(); ++lane) values[lane] = wanted(lane);
   EXPECT_EQ(std::vector(rig.v(row).begin(), rig.v(row).end()), values) << "v" << row;
 }
 

@@ -43,6 +43,25 @@ TEST_P(VectorAlu, CrossLaneSourcesComeFromTheirOwnBank) {
   EXPECT_EQ(rig.s(1), 2000U);
 }
 
+/// 230 and 231 are the codes of the flat scratch base, and 235 and on those of the apertures.
+TEST_P(VectorAlu, LiteralsAreNumbersInEveryFormatAndWidth) {
+  for (u32 value = 224; value < 256; ++value) {
+    rig.run(fmt::format(R"(s_mov_b64 s[0:1], {0}
+                           s_add_nc_u64 s[2:3], s[0:1], {0}
+                           s_movk_i32 s4, {0}
+                           v_mov_b64 v[2:3], {0}
+                           v_add_nc_u64 v[4:5], {0}, v[2:3]
+                           v_add3_u32 v6, v1, 1, {0}
+                           v_pk_add_u16 v7, {0}, v1
+                           v_dual_mov_b32 v8, {0} :: v_dual_add_nc_u32 v9, {0}, v1)",
+                        value));
+    const std::vector<u64> results{rig.s64(0),    rig.s64(2) / 2,    rig.s(4),
+                                   rig.v64(2, 0), rig.v64(4, 0) / 2, rig.v(6)[0] - 101,
+                                   rig.v(8)[0],   rig.v(7)[0] - 100, rig.v(9)[0] - 100};
+    ASSERT_THAT(results, ::testing::Each(value));
+  }
+}
+
 TEST_P(VectorAlu, PermutesWithinGroupsReadInactiveLanes) {
   expect_permute("v_permlane_bcast_b32 v0, v1, 11, 8", [](u32 lane) { return lane / 8 * 8 + 3; });
   expect_permute("v_permlane_up_b32 v0, v1, 3, 16",

@@ -41,6 +41,17 @@ TEST_P(LateRdna, Permlane64TradesHalvesOnlyInWave64) {
                [&](u32 lane) { return rig.lanes() == 64 && lane != 3 ? 100 + (lane ^ 32) : old; });
 }
 
+TEST_P(LateRdna, ADoubleResultLeavesBothRegistersOfAnInactiveLane) {
+  rig.fill(2, [](u32) { return old; });
+  rig.fill(3, [](u32) { return old + 1; });
+  rig.set_exec(~u64{0x80000002});
+  rig.run("v_cvt_f64_u32 v[2:3], v1");
+  for (u32 lane = 0; lane < rig.lanes(); ++lane) {
+    EXPECT_EQ(rig.v64(2, lane),
+              active(lane) ? std::bit_cast<u64>(100.0 + lane) : u64{old + 1} << 32 | old);
+  }
+}
+
 TEST_P(LateRdna, PackedFmacSeesAConstantInBothHalves) {
   expect_results(rig, {{"v_pk_fmac_f16 v0, 0x40004000, v1", {0x3c003c00, 0x3c003c00}, 0x42004200}});
 }
