@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/container_hash/hash.hpp>
 
 #include "rasm/core/diagnostic.hpp"
+#include "rasm/core/files.hpp"
 
 namespace rasm {
 namespace {
@@ -59,6 +61,15 @@ const Allocation* AddressMap::find(u64 address) const {
   if (after == 0) return nullptr;
   const Allocation* below = allocations_[after - 1].get();
   return below->contains(address, 1) ? below : nullptr;
+}
+
+u64 AddressMap::hash_contents() const {
+  std::size_t hash = 0;
+  for (const auto& allocation : allocations_) {
+    const std::string_view bytes = as_text({allocation->host, allocation->size});
+    if (allocation->writable) boost::hash_combine(hash, std::hash<std::string_view>()(bytes));
+  }
+  return hash;
 }
 
 const Allocation* AddressMap::nearest(u64 address) const {

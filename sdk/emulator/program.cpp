@@ -66,7 +66,8 @@ void Program::bind_block(LazyBlock& block) {
     }
     bind_instruction(next_address, false);
   }
-  MicroOp* ops = std::pmr::polymorphic_allocator<MicroOp>(&arena_).allocate(draft_.size());
+  // With a gap after it, or a jump to the next block in memory would pass for going straight on.
+  MicroOp* ops = std::pmr::polymorphic_allocator<MicroOp>(&arena_).allocate(draft_.size() + 1);
   std::ranges::uninitialized_copy(draft_, std::span(ops, draft_.size()));
   block.entry = ops;
   patcher_.adopt({ops, draft_.size()});

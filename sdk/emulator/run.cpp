@@ -61,15 +61,19 @@ void StallWatch::leave(const Member& member) {
   change(-1, member.stalled ? 0 : -1);
 }
 
-bool StallWatch::deadlocked(Member& member, bool stalled) {
+bool StallWatch::deadlocked(Member& member, bool stalled, const AddressMap* memory) {
   // Well above the rounds that a cluster takes to notice that it has left its circle.
-  constexpr u32 patience = 512;
+  constexpr u32 patience = 256;
   if (!stalled && !member.stalled) return false;
   std::unique_lock lock(mutex_);
   if (std::exchange(member.stalled, stalled) != stalled) change(0, stalled ? -1 : 1);
   if (std::exchange(member.epoch, epoch_) != epoch_) member.rounds = 0;
   if (!stalled) return false;
-  if (busy_ == 0 && ++member.rounds == patience && ++convinced_ == members_) return true;
+  if (memory != nullptr && busy_ == 0 && ++member.rounds == patience && ++convinced_ == members_) {
+    const u64 contents = memory->hash_contents();
+    if (std::exchange(contents_, contents) == contents) return true;
+    change(0, 0);
+  }
   lock.unlock();
   std::this_thread::sleep_for(20us);
   return false;

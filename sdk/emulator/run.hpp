@@ -11,7 +11,8 @@
 
 namespace rasm::emulator {
 
-/// Decides that every thread has only circling workgroups, and has had for a good while.
+/// Decides that every thread has had only circling workgroups for a good while, in which memory
+/// has not changed.
 class StallWatch {
  public:
   struct Member {
@@ -23,7 +24,8 @@ class StallWatch {
   void join();
   void leave(const Member& member);
   /// Called after each round; takes no lock while the member is busy. True on a deadlock.
-  bool deadlocked(Member& member, bool stalled);
+  /// `memory` is null if others can write to it too, and so may yet end the wait.
+  bool deadlocked(Member& member, bool stalled, const AddressMap* memory);
 
  private:
   void change(i32 members, i32 busy);
@@ -33,6 +35,7 @@ class StallWatch {
   u32 busy_ = 0;
   u32 convinced_ = 0;
   u64 epoch_ = 0;
+  std::optional<u64> contents_;  ///< Memory's hash when all were last convinced.
 };
 
 class Run final : public RunContext {

@@ -133,7 +133,8 @@ class Worker final : Dispatcher {
     polling_rounds_ = liveliest == Turn::polled ? polling_rounds_ + 1 : 0;
     const bool waiting = liveliest == Turn::circling || polling_rounds_ > polling_patience();
     const bool stalled = waiting && !admit_more() && liveliest == Turn::circling;
-    if (run_->stalls().deadlocked(stall_, stalled) && !run_->options().shares_memory)
+    const AddressMap* own_memory = run_->options().shares_memory ? nullptr : &run_->memory();
+    if (run_->stalls().deadlocked(stall_, stalled, own_memory))
       run_->halt(Cause::deadlock, "deadlock: every wave is in a loop that nothing can end");
     return true;
   }

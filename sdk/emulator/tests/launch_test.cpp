@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <cfenv>
 #include <numeric>
 
@@ -106,6 +108,25 @@ TEST(Launch, LetsABarrierCompleteWithoutWavesThatHaveEnded) {
   EXPECT_EQ(std::reduce(out.begin(), out.end()), 128U);
 }
 
+/// Blocks that are bound one after another would lie side by side, if nothing kept them apart.
+TEST(Launch, RunsAHotLoopThatIsAChainOfBlocks) {
+  for (u32 blocks = 4; blocks < 44; blocks += 2) {
+    std::string body = fmt::format("s_mov_b32 s8, {}\ns_branch top\ntop:\n", 200'000 / blocks);
+    for (u32 block = 0; block < blocks; ++block)
+      body +=
+          fmt::format(".rept {}\nv_add_u32 v1, v0, v1\n.endr\ns_branch 1f\n1:\n", 3 + block % 5);
+    KernelRig rig = KernelRig::from_assembly("gfx942", body + R"(
+      .rept 9
+      v_add_u32 v1, v0, v1
+      .endr
+      s_sub_u32 s8, s8, 1
+      s_cmp_lg_u32 s8, 0
+      s_cbranch_scc1 top)");
+    rig.options = {.threads = 1, .jit = Jit::automatic, .checks = Checks::none()};
+    EXPECT_EQ(rig.run({.block = {64, 1, 1}}), "");
+  }
+}
+
 TEST(Launch, PreloadsArguments) {
   for (const std::string_view target : {"gfx90a", "gfx942", "gfx1250"}) {
     KernelRig rig = KernelRig::from_opencl(
@@ -194,6 +215,23 @@ TEST(Faults, ADeadlockSaysWhereTheWavesAre) {
     spin.options.threads = threads;
     EXPECT_THAT([&] { (void)spin.run({.grid = {8, 1, 1}}); }, fails_with("deadlock", "k+0x"));
   }
+}
+
+TEST(Faults, ALoopThatAdvancesOnlyInMemoryIsNoDeadlock) {
+  KernelRig rig = KernelRig::from_assembly("gfx942", R"(
+      s_load_dwordx2 s[4:5], s[0:1], 0
+      s_waitcnt lgkmcnt(0)
+    again:
+      v_mov_b32 v1, 1
+      global_atomic_add v1, v0, v1, s[4:5] sc0
+      s_waitcnt vmcnt(0)
+      v_lshrrev_b32 v1, 16, v1
+      v_cmp_eq_u32 vcc, 0, v1
+      s_cbranch_vccnz again)",
+                                           ".amdhsa_user_sgpr_kernarg_segment_ptr 1");
+  const std::span count = rig.buffer(1);
+  ASSERT_EQ(rig.run({}), "");
+  EXPECT_EQ(count[0], 65537U);
 }
 
 TEST(Faults, ATimeoutOrCancellationStopsAnEndlessCount) {

@@ -18,6 +18,8 @@ class AddressMap {
   const Allocation* find(u64 address) const;
   /// The allocation that a stray address was most likely meant for, if any is near.
   const Allocation* nearest(u64 address) const;
+  /// Of every byte that a kernel can write.
+  u64 hash_contents() const;
 
  private:
   std::vector<std::shared_ptr<const Allocation>> allocations_;
