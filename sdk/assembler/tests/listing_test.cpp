@@ -91,8 +91,9 @@ TEST(Listing, KeepsWhatDirectivesAndRulesDoNotAllow) {
       kernel_around(
           "s_branch t\n.type d,@object\nd: .long 1, 2\n.size d, 8\nt: .byte 1\nodd: .byte 2, 3, 4"),
       kernel_around("s_getpc_b64 s[0:1]\ns_add_i32 s2, far, 4\ns_nop 0\nfar:"),
-      ("k: s_endpgm\n.rodata\n.type k.kd,@object\nk.kd: .quad 1, 2, k - k.kd\n.fill 10, 4, -1\n"
-       ".asciz \"a \\\"string\\\"\\n\"\n.data\n.quad k + 2, k.kd + 8\n"),
+      std::string(
+          "k: s_endpgm\n.rodata\n.type k.kd,@object\nk.kd: .quad 1, 2, k - k.kd\n.fill 10, 4, -1\n"
+          ".asciz \"a \\\"string\\\"\\n\"\n.data\n.quad k + 2, k.kd + 8\n"),
       ".section .note,\"a\",@note\n.long 7, 3, 32\n.asciz \"AMDGPU\"\n.byte 0, 0x81, 1, 2, 0\n",
   };
   for (const std::string& source : sources) {

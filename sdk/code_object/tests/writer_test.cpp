@@ -23,10 +23,11 @@ TEST(Linker, MakesTheImageThatLldMakes) {
   const std::vector<std::string> sources{
       "s_endpgm",
       many_symbols(),
-      ("s_add_u32 s0, s0, table@rel32@lo+4\ns_addc_u32 s1, s1, table@rel32@hi+12\n"
-       ".rodata\n.long 0\ntable: .long 1, 2"),
-      ("s_add_u32 s0, s0, outside@gotpcrel32@lo+4\ns_add_u32 s0, s0, inside@gotpcrel32@lo+4\n"
-       ".protected inside\n.globl inside\n.data\ninside: .long 1"),
+      std::string("s_add_u32 s0, s0, table@rel32@lo+4\ns_addc_u32 s1, s1, table@rel32@hi+12\n"
+                  ".rodata\n.long 0\ntable: .long 1, 2"),
+      std::string(
+          "s_add_u32 s0, s0, outside@gotpcrel32@lo+4\ns_add_u32 s0, s0, inside@gotpcrel32@lo+4\n"
+          ".protected inside\n.globl inside\n.data\ninside: .long 1"),
       ".data\n.globl p\np: .quad f + 4, p, elsewhere + 8\n.bss\n.p2align 6\n.zero 5000",
       "s_branch far\n.section .text.far, \"ax\"\n.p2align 13\nfar: s_endpgm",
       ".section .data.rel.ro, \"aw\"\n.quad f\n.section .init_array, \"aw\", @init_array\n.quad f",
