@@ -92,7 +92,7 @@ class Translator final : Surroundings {
 
   struct Carried {
     RegisterOffset offset;
-    llvm::PHINode* phi;
+    llvm::LoadInst* at_head;
   };
 
   const RegisterLayout& layout() const { return region_.layout; }
@@ -103,6 +103,13 @@ class Translator final : Surroundings {
   Value* op_address(u32 index) {
     Builder entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
     return byte_address(entry, function_.getArg(1), index * sizeof(MicroOp));
+  }
+
+  /// Loops keep their values in these until the function is whole, since simplifying an instruction
+  /// would draw conclusions from a phi that lacks some of its inputs.
+  llvm::AllocaInst* variable(Type* type) {
+    return Builder(&function_.getEntryBlock(), function_.getEntryBlock().begin())
+        .CreateAlloca(type);
   }
 
   static Value* load(Builder& builder, Value* base, RegisterOffset offset, Type* type) {
@@ -132,25 +139,25 @@ class Translator final : Surroundings {
 
   Value* fetch(RegisterOffset offset, Type* type) {
     if (!carrying_) return load(main_, wave_, offset, type);
-    for (const Carried& carried : carried_)
-      if (carried.offset == offset && carried.phi->getType() == type) return carried.phi;
+    for (const auto& [own, value] : carried_)
+      if (own == offset && value->getType() == type) return value;
     Builder entry(function_.getEntryBlock().getTerminator());
-    auto* phi = llvm::PHINode::Create(type, 2, "", head_->begin());
-    phi->addIncoming(load(entry, wave_, offset, type), entry.GetInsertBlock());
-    carried_.push_back({offset, phi});
-    return phi;
+    Value* place = variable(type);
+    entry.CreateStore(load(entry, wave_, offset, type), place);
+    return carried_.emplace_back(offset, Builder(head_, head_->begin()).CreateLoad(type, place))
+        .at_head;
   }
 
   /// Giving a carried value its next one may call for more of them.
   void close_loop() {
     carrying_ = true;
     for (std::size_t at = 0; at < carried_.size(); ++at) {  // NOLINT(modernize-loop-convert)
-      const auto [offset, phi] = carried_[at];
+      const auto [offset, at_head] = carried_[at];
+      Type* type = at_head->getType();
       for (auto& [jump, state] : back_edges_) {
         main_.SetInsertPoint(jump);
-        Value* next = state ? state->read(offset, phi->getType())
-                            : load(main_, wave_, offset, phi->getType());
-        phi->addIncoming(recast(main_, next, phi->getType()), jump->getParent());
+        Value* next = state ? state->read(offset, type) : load(main_, wave_, offset, type);
+        main_.CreateStore(recast(main_, next, type), at_head->getPointerOperand());
       }
     }
   }
@@ -253,7 +260,9 @@ class Translator final : Surroundings {
     carrying_ = false;
     BasicBlock* start = new_block();
     Builder body(start);
-    llvm::PHINode* first = body.CreatePHI(body.getInt32Ty(), 2);
+    Value* counter = variable(body.getInt32Ty());
+    main_.CreateStore(main_.getInt32(0), counter);
+    Value* first = body.CreateLoad(body.getInt32Ty(), counter);
     Value* shift = body.CreateZExt(body.CreateShl(first, 2), body.getInt64Ty());
     Value* base = body.CreateInBoundsPtrAdd(wave_, shift);
     const auto fetch = [&](RegisterOffset offset, Type* type) {
@@ -272,20 +281,19 @@ class Translator final : Surroundings {
     rows.commit_early(base, rows_end());
     rows.commit(base, rows_end());
 
-    BasicBlock* before = main_.GetInsertBlock();
     Type* mask_type = body.getIntNTy(layout().lanes);
     state_.rows = {main_, fetch_};
     for (const auto& [offset, part] : slices.masks) {
-      auto* so_far = llvm::PHINode::Create(mask_type, 2, "", start->begin());
-      Value* mask = body.CreateOr(so_far, body.CreateShl(body.CreateZExt(part, mask_type),
-                                                         body.CreateZExt(first, mask_type)));
-      so_far->addIncoming(llvm::Constant::getNullValue(mask_type), before);
-      so_far->addIncoming(mask, body.GetInsertBlock());
+      Value* so_far = variable(mask_type);
+      main_.CreateStore(llvm::Constant::getNullValue(mask_type), so_far);
+      Value* placed =
+          body.CreateShl(body.CreateZExt(part, mask_type), body.CreateZExt(first, mask_type));
+      Value* mask = body.CreateOr(body.CreateLoad(mask_type, so_far), placed);
+      body.CreateStore(mask, so_far);
       state_.scalars.store(offset, mask);
     }
     Value* next = body.CreateNUWAdd(first, body.getInt32(Slice::lanes));
-    first->addIncoming(body.getInt32(0), before);
-    first->addIncoming(next, body.GetInsertBlock());
+    body.CreateStore(next, counter);
     main_.CreateBr(start);
     main_.SetInsertPoint(new_block());
     body.CreateCondBr(body.CreateICmpEQ(next, body.getInt32(layout().lanes)),
@@ -297,11 +305,9 @@ class Translator final : Surroundings {
                          llvm::Instruction& base, Value* shift) {
     Builder undo(&giving_up);
     Builder save(base.getParent(), std::next(base.getIterator()));
-    Builder entry(&function_.getEntryBlock(), function_.getEntryBlock().begin());
     const llvm::Align aligned(alignof(Wave));
     for (const RegisterOffset row : giving_up.hasNPredecessors(0) ? rows.first(0) : rows) {
-      llvm::AllocaInst* saved =
-          entry.CreateAlloca(llvm::ArrayType::get(entry.getInt32Ty(), layout().lanes));
+      llvm::AllocaInst* saved = variable(llvm::ArrayType::get(save.getInt32Ty(), layout().lanes));
       saved->setAlignment(aligned);
       save.CreateAlignedStore(load(save, &base, row, slice_of(save.getInt32Ty())),
                               save.CreateInBoundsPtrAdd(saved, shift), aligned);

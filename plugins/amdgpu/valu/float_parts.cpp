@@ -20,7 +20,7 @@ RASM_LANE Computed<T> whole(Computed<T> value) {
 /// Never 1, even for a tiny negative number.
 template <Float T>
 RASM_LANE Computed<T> fract(Computed<T> value) {
-  const Computed<T> below_one = from_bits<T>(FloatFormat<T>::one - 1);
+  const auto below_one = static_cast<Computed<T>>(from_bits<T>(FloatFormat<T>::one - 1));
   return min(below_one, value - floor(value));
 }
 

@@ -28,6 +28,6 @@ RASM_LANE void gather_row(RowVector& to, const u32* from, const RowVector& index
 }
 
 /// A row of a register, or of `Wave::lane_mask`.
-RASM_LANE RowVector& row_at(u32* lanes) { return *reinterpret_cast<RowVector*>(lanes); }
+RASM_LANE RowVector& row_at(void* lanes) { return *static_cast<RowVector*>(lanes); }
 
 }  // namespace rasm::amdgpu
