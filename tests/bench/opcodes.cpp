@@ -111,7 +111,7 @@ const bool registered = [] {
   for (const std::string_view name : ten_targets) {
     const Target& target = find_target(name);
     const amdgpu::InstructionSet set = instruction_set(target);
-    for (Opcode opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
+    for (std::size_t opcode = 0; opcode < set.tables().rows.size(); ++opcode) {
       if (!is_timed(target, set, opcode) || !seen.insert(set.name(opcode)).second) continue;
       const std::string title = "opcode/" + std::string(set.name(opcode)) + '/' + std::string(name);
       benchmark::RegisterBenchmark(title.c_str(), time_opcode, name, opcode)->Iterations(500);

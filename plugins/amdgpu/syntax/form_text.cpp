@@ -133,11 +133,14 @@ std::string about_operand(const InstructionSet& set, const Layout& layout,
                      varies ? extent_notes[static_cast<u8>(spec.extent)] : "");
 }
 
+const Symbols& values_of(const Dialect& dialect, Opcode opcode, Modifier id) {
+  if (id == Modifier::dpp_ctrl) return dialect.dpp_controls;
+  return id == Modifier::th ? dialect.temporal_hints(opcode)
+                            : dialect.named_values[static_cast<u8>(id)];
+}
+
 std::string about_modifier(const Dialect& dialect, Opcode opcode, const ModifierSpec& spec) {
-  const Symbols& symbols = spec.id == Modifier::dpp_ctrl ? dialect.dpp_controls
-                           : spec.id == Modifier::th
-                               ? dialect.temporal_hints(opcode)
-                               : dialect.named_values[static_cast<u8>(spec.id)];
+  const Symbols& symbols = values_of(dialect, opcode, spec.id);
   Names names(spec.id == Modifier::dpp_ctrl ? 1 : 0, "quad_perm");
   for (const Symbol* symbol : symbols.all())
     if (std::ranges::count(names, symbol->name) == 0) names.emplace_back(symbol->name);
