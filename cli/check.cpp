@@ -90,6 +90,7 @@ in assembly, code objects and offload bundles. Nothing is run.)");
   if (format != "text" && format != "sarif") throw UsageError("--format takes text or sarif");
   if (fixing && (files.size() > 1 || format != "text"))
     throw UsageError("--fix takes one file, and reports as text");
+  if (!fixing) keep_apart(files, {output});
   if (!lds.empty()) checking.dynamic_lds = parse_count("--lds", lds);
   for (const std::string& waiver : waivers)
     as_usage("--allow", [&] { checking.waivers.add(waiver); });

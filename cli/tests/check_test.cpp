@@ -65,9 +65,26 @@ TEST_F(Check, FixesAFileInPlace) {
   EXPECT_EQ(after.err, "");
 }
 
+TEST_F(Check, FixesNothingThatWouldMoveABranchsDestination) {
+  const auto fix = [&](const std::string& before, const std::string& after) {
+    const std::string text = "top: global_load_dword v1, v0, s[0:1]\n" + before +
+                             "\nv_mov_b32 v2, v1\nover: " + after + "\nend: s_endpgm\n";
+    return check(folder.write("k.s", text), {"--fix"});
+  };
+  for (const Outcome& refused : {fix("s_cbranch_scc0 1", ""), fix("", "s_cbranch_scc0 -4")}) {
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_EQ(refused.out, "");
+    EXPECT_THAT(refused.err, AllOf(HasSubstr("s_cbranch_scc0"), HasSubstr("give it a label")));
+  }
+  EXPECT_EQ(fix("s_cbranch_scc0 over", "s_cbranch_scc0 top").err, "");
+  EXPECT_EQ(fix("s_cbranch_scc0 end", ".p2align 6").err, "");
+  EXPECT_EQ(fix("", "s_cbranch_scc0 1\nv_mov_b32 v2, 0").err, "");
+}
+
 TEST_F(Check, RefusesBadInput) {
   EXPECT_EQ(check(source, {"--format", "xml"}).status, 2);
   EXPECT_EQ(check(source, {"--allow", "waits"}).status, 2);
+  EXPECT_THAT(check(source, {"-o", source}).err, HasSubstr("would replace the input"));
   EXPECT_THAT(check(source, {"--kernel", "other"}).err, HasSubstr("other"));
   const Outcome missing = check(folder / "none.s", {source});
   EXPECT_EQ(missing.status, 1);

@@ -188,6 +188,45 @@ std::string with_cures(std::string_view source, const std::map<u32, const Findin
   return text;
 }
 
+struct Branch {
+  u64 address = 0;
+  std::pair<u32, u32> ends;  ///< How many instructions come before it, and before its destination.
+};
+
+/// The count leaves out what `cures` has, so it is the same before and after they are put in.
+std::vector<Branch> branches_of(const CodeObject& code, const std::set<std::string>& cures) {
+  std::vector<Branch> branches;
+  for (const Function& function : functions_of(code)) {
+    const Listing listing(code, function);
+    std::vector<u32> counts{0};
+    for (const Instruction& instruction : listing.code()) {
+      const bool left_out = instruction.opcode == no_opcode ||
+                            cures.contains(to_string(listing.target().codec(), instruction));
+      counts.push_back(counts.back() + (left_out ? 0 : 1));
+    }
+    const FlowGraph graph = listing.graph();
+    for (const FlowGraph::Block& block : graph.blocks()) {
+      if (block.destination == nowhere) continue;
+      branches.push_back({listing.outlines()[block.end - 1].address,
+                          {counts[block.end], counts[graph.blocks()[block.destination].first]}});
+    }
+  }
+  return branches;
+}
+
+/// A distance that is written as a number does not grow with the code that it spans.
+void require_same_branches(const CodeObject& before, const CodeObject& after,
+                           std::set<std::string> cures, std::string_view name) {
+  cures.emplace("s_nop 0");  // The padding of an alignment, whose length changes too.
+  const std::vector<Branch> were = branches_of(before, cures);
+  const std::vector<Branch> are = branches_of(after, cures);
+  const auto moved = std::ranges::mismatch(were, are, {}, &Branch::ends, &Branch::ends).in1;
+  if (moved == were.end()) return;
+  throw Error(Diagnostic{.message = "this branch would go elsewhere once the waits and no-ops are "
+                                    "put in; give it a label in place of a distance",
+                         .location = locate(before, name, moved->address)});
+}
+
 }  // namespace
 }  // namespace analysis
 
@@ -201,17 +240,23 @@ std::vector<Finding> check(const CodeObject& code, const CheckOptions& options) 
 
 FixedSource fix(std::string source, const std::function<CodeObject(std::string_view)>& assemble,
                 const CheckOptions& options) {
+  const CodeObject original = assemble(source);
+  std::optional<CodeObject> mended;
+  std::set<std::string> cures;
   for (u32 round = 0;; ++round) {
-    std::vector<Finding> findings = check(assemble(source), options);
+    std::vector<Finding> findings = check(mended ? *mended : original, options);
     std::map<u32, const Finding*> by_line;
     for (const Finding& finding : findings) {
       const Location& place = finding.statement;
-      if (!finding.cure.empty() && place.file == options.name && place.column != 0)
-        by_line.emplace(place.line, &finding);
+      if (finding.cure.empty() || place.file != options.name || place.column == 0) continue;
+      by_line.emplace(place.line, &finding);
+      cures.insert(finding.cure.begin(), finding.cure.end());
     }
     if (by_line.empty()) return {std::move(source), std::move(findings)};
     if (round == analysis::most_fix_rounds) throw Error(by_line.begin()->second->diagnostic);
     source = analysis::with_cures(source, by_line);
+    mended.emplace(assemble(source));
+    analysis::require_same_branches(original, *mended, cures, options.name);
   }
 }
 

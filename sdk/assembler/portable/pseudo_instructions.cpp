@@ -213,14 +213,21 @@ void begin_loop(Statement& s) {
 }
 
 void begin_for(Statement& s) {
-  const Type type = s.has_suffix() ? s.type() : Type::u32;
+  const bool has_type = s.has_suffix();
+  Type type = has_type ? s.type() : Type::u32;
   Variable counter = s.result(type);
-  counter = s.element(type);
+  const Value first = s.element(type);
+  counter = first;
   const Value end = s.element(type);
   const Value step = s.has_more() ? s.element(type) : Value(1).to(type);
+  // Unsigned, a count from below 0 would never start, and one down past 0 would never end.
+  const auto is_negative = [](const Value& value) {
+    return value.raw().is_number() && sign_extend(value.raw().bits, 32) < 0;
+  };
+  if (!has_type && (is_negative(first) || is_negative(step))) type = Type::i32;
   s.k.begin_loop();
   s.scope.loops.emplace_back(CountedLoop{counter, step});
-  s.k.break_if_reached(counter, end, step);
+  s.k.break_if_reached(counter.as(type, counter.count()), end.as(type, 1), step);
 }
 
 template <bool Counted>

@@ -207,6 +207,22 @@ TEST_P(Portable, CountsDownAndKeepsFloatsInScalars) {
   EXPECT_THAT(results_of(body, 1), ElementsAre(753));
 }
 
+TEST_P(Portable, CountsThroughZeroInEitherDirection) {
+  constexpr std::string_view body = R"(
+.sreg i
+.vreg trips, 2
+  copy %trips, 0
+  for %i, 3, 0, -2
+    add.u32 %trips[0], %trips[0], 1
+    break.eq.u32 %trips[0], 9
+  end_for
+  for %i, -2, 2
+    add.u32 %trips[1], %trips[1], 1
+  end_for
+  store.global %out, %trips)";
+  EXPECT_THAT(results_of(body, 2), ElementsAre(2, 4));
+}
+
 TEST_P(Portable, ReportsAFaultAtTheLineThatWasWritten) {
   KernelRig rig(assembled(reverse).code_object());
   rig.buffer(256);
