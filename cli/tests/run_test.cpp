@@ -172,6 +172,13 @@ TEST_F(Run, SaysHowToGiveAKernelMoreStack) {
   EXPECT_EQ(with_stack("256"), "");
 }
 
+TEST_F(Run, NamesAMissingEndOfProgram) {
+  std::string source = kernel_source(find_target("gfx90a"), "");
+  folder.write("k.s", source.replace(source.find("s_endpgm"), 8, "s_nop 0"));
+  EXPECT_THAT(rasm({"run", "k.s", "--arch=gfx90a", "--grid=1", "--block=1"}).err,
+              HasSubstr("is an s_endpgm missing?"));
+}
+
 TEST_F(Run, WritesStatistics) {
   folder.write("k.s", kernel_source(find_target("gfx1100"), "v_mov_b32 v1, 1"));
   const Outcome outcome =

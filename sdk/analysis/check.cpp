@@ -33,7 +33,6 @@ class Checker {
     if (kernel != nullptr || code_.kernels().empty())
       find_unawaited_transfers(listing, graph, analysis);
 
-    const std::size_t first = findings_.size();
     report_needs(listing, analysis.log);
     if (kernel != nullptr) {
       report(find_disagreements(*kernel));
@@ -41,10 +40,14 @@ class Checker {
     }
     if (options_.strong_waits && (kernel != nullptr || code_.kernels().empty()))
       report_strong_waits(listing, graph, policy.accum_offset);
-    std::ranges::stable_sort(std::span(findings_).subspan(first), {}, &Finding::address);
   }
 
-  std::vector<Finding> take_findings() { return std::move(findings_); }
+  void check_layout(const Kernel& kernel) { report(find_misplacements(code_, kernel)); }
+
+  std::vector<Finding> take_findings() {
+    std::ranges::stable_sort(findings_, {}, &Finding::address);
+    return std::move(findings_);
+  }
 
  private:
   /// Where a finding is to be made, unless there is one already or it is waived.
@@ -65,7 +68,7 @@ class Checker {
     for (const Excess& excess : excesses) {
       Location place = locate(code_, options_.name, excess.address);
       if (options_.waivers.cover(excess.check, place)) continue;
-      if (excess.check == "metadata") place.text.clear();
+      if (excess.check == "metadata" || excess.check == "layout") place.text.clear();
       Diagnostic diagnostic{excess.severity, excess.message, std::move(place), {}};
       if (!excess.advice.empty())
         diagnostic.notes.push_back({.severity = Severity::note, .message = excess.advice});
@@ -233,6 +236,8 @@ void require_same_branches(const CodeObject& before, const CodeObject& after,
 std::vector<Finding> check(const CodeObject& code, const CheckOptions& options) {
   const Kernel* only = options.kernel.empty() ? nullptr : &code.kernel(options.kernel);
   analysis::Checker checker(code, options);
+  for (const Kernel& kernel : code.kernels())
+    if (only == nullptr || &kernel == only) checker.check_layout(kernel);
   for (const analysis::Function& function : analysis::functions_of(code))
     if (only == nullptr || function.address == only->entry) checker.check(function);
   return checker.take_findings();

@@ -7,6 +7,8 @@
 namespace rasm::analysis {
 namespace {
 
+constexpr u8 local_binding = 0;
+
 /// Bounds on the unsigned values that registers hold, along straight lines of simple arithmetic.
 /// A compiler may pair a large offset with a negative address, so an offset alone proves nothing.
 class AddressBounds {
@@ -259,6 +261,33 @@ std::vector<Excess> find_disagreements(const Kernel& kernel) {
          fmt::format("{}'s argument at offset {} ends past its .kernarg_segment_size, {}",
                      kernel.name, outside->offset, metadata.kernarg_bytes)});
   }
+  if (metadata.symbol != kernel.name + ".kd") {
+    found.push_back({"metadata", kernel.entry,
+                     fmt::format("{0}'s metadata has .symbol {1}, and its descriptor is {0}.kd",
+                                 kernel.name, metadata.symbol)});
+  }
+  return found;
+}
+
+std::vector<Excess> find_misplacements(const CodeObject& code, const Kernel& kernel) {
+  std::vector<Excess> found;
+  const auto require = [&](bool holds, std::string_view fault, std::string advice) {
+    if (holds) return;
+    found.push_back(
+        {"layout", kernel.entry, fmt::format("{} {}", kernel.name, fault), std::move(advice)});
+  };
+  const bool is_code = std::ranges::any_of(code.elf().sections, [&](const elf::Section& section) {
+    return section.executable() && section.contains(kernel.entry);
+  });
+  require(is_code, "is in no executable section", "put .text before its code");
+  require(kernel.entry % 256 == 0, "does not start at a multiple of 256 bytes, as a GPU needs",
+          "put .p2align 8 before its label");
+  require(kernel.descriptor_address % 64 == 0,
+          "has a descriptor that is not at a multiple of 64 bytes, as a GPU needs",
+          "put .p2align 6 before .amdhsa_kernel");
+  const elf::Symbol* descriptor = code.symbol_at(kernel.descriptor_address);
+  require(descriptor == nullptr || descriptor->binding != local_binding,
+          "is not exported, so a runtime cannot find it", "add .globl " + kernel.name);
   return found;
 }
 

@@ -20,4 +20,7 @@ std::vector<Excess> find_excesses(const Kernel& kernel, const Listing& listing,
 
 std::vector<Excess> find_disagreements(const Kernel& kernel);
 
+/// What would keep a runtime from finding the kernel, or a GPU from starting at its entry.
+std::vector<Excess> find_misplacements(const CodeObject& code, const Kernel& kernel);
+
 }  // namespace rasm::analysis

@@ -23,9 +23,21 @@ using Cause = KernelFault::Cause;
 /// A launch that is over sooner than this is not worth starting a thread for.
 constexpr std::chrono::microseconds time_before_recruiting{50};
 
+/// Whether an address is in the module's padding or data, which may well decode as instructions.
+bool is_past_the_code(const Module& module, u64 address) {
+  const u64 offset = address - module.base();
+  return offset < module.code().image_bytes() && std::ranges::none_of(
+                                                     module.code().elf().sections,
+                                                     [&](const elf::Section& section) {
+                                                       return section.executable() &&
+                                                              section.contains(offset);
+                                                     });
+}
+
 std::string describe_access(const MemoryFault& fault) {
   constexpr std::array<std::string_view, 3> verbs{"load", "store", "atomic"};
-  return fmt::format("a {}-byte {}", fault.bytes, verbs.at(static_cast<u8>(fault.kind)));
+  return fmt::format("{} {}-byte {}", fault.bytes == 8 ? "an" : "a", fault.bytes,
+                     verbs.at(static_cast<u8>(fault.kind)));
 }
 
 std::string describe_overrun(const MemoryFault& fault, u64 start, u64 size, std::string_view name) {
@@ -170,6 +182,10 @@ class Worker final : Dispatcher {
   void fail(const Cluster& cluster, Cause cause, std::string message, u32 lane) {
     const u64 place = cluster.running().current->address;
     Diagnostic diagnostic = run_->at(place, std::move(message));
+    if (is_past_the_code(run_->module(), place))
+      diagnostic.notes.push_back(
+          {.severity = Severity::note,
+           .message = "this is in no code section; is an s_endpgm missing?"});
     diagnostic.notes.push_back(whereabouts(cluster.running(), lane));
     run_->fail(cluster.index(), cause, {std::move(diagnostic)}, place);
   }

@@ -35,6 +35,7 @@ std::string kernel_source(const Target& target, std::string_view body,
                           std::string_view descriptor) {
   return fmt::format(R"(k: {}
     s_endpgm
+    .p2align 8,,1  // Aligns the section, and adds no padding.
     .globl k
     .type k, @function
     .rodata

@@ -69,20 +69,33 @@ TEST(Metadata, ThatDisagreesWithTheDescriptorIsFound) {
 ---
 amdhsa.version: [1, 2]
 amdhsa.kernels:
-  - {.name: k, .symbol: k.kd, .kernarg_segment_size: 12, .kernarg_segment_align: 8,
+  - {.name: k, .symbol: k, .kernarg_segment_size: 12, .kernarg_segment_align: 8,
      .group_segment_fixed_size: 256, .private_segment_fixed_size: 0, .wavefront_size: 64,
      .sgpr_count: 8, .vgpr_count: 100, .max_flat_workgroup_size: 64,
      .args: [{.offset: 8, .size: 8, .value_kind: by_value}]}
 ...
     .end_amdgpu_metadata)";
   const std::vector<Finding> findings = check(assembled("gfx1100", source));
-  EXPECT_EQ(findings.size(), 5);
+  EXPECT_EQ(findings.size(), 6);
   EXPECT_THAT(text_of(findings),
               AllOf(HasSubstr(".group_segment_fixed_size 256, and its descriptor 512 [metadata]"),
                     HasSubstr(".wavefront_size 64, and its descriptor 32"),
                     HasSubstr(".kernarg_segment_size 12, and its descriptor 8"),
+                    HasSubstr(".symbol k, and its descriptor is k.kd"),
                     HasSubstr(".vgpr_count 100, and its descriptor 64"),
                     HasSubstr("argument at offset 8 ends past")));
+}
+
+TEST(Layout, ThatAGpuCouldNotLaunchIsFound) {
+  const std::string source = kernel_source(find_target("gfx1100"), "");
+  const auto with = [&](std::string_view old, std::string_view text) {
+    return report("gfx1100", std::string(source).replace(source.find(old), old.size(), text));
+  };
+  EXPECT_EQ(report("gfx1100", source), "");
+  EXPECT_THAT(with("k:", "s_nop 0\nk:"), HasSubstr("put .p2align 8"));
+  EXPECT_THAT(with("k:", ".data\nk:"), HasSubstr("no executable section [layout]"));
+  EXPECT_THAT(with(".p2align 6", ".p2align 6\n.quad 0"), HasSubstr("put .p2align 6"));
+  EXPECT_THAT(with(".globl k", ""), HasSubstr("add .globl k"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Stores each work-item's id.
+.p2align 8
 fill:
   s_load_b64 s[2:3], s[0:1], 0
   v_copy v1, v0

@@ -17,8 +17,8 @@ struct CheckOptions {
   Waivers waivers;
 };
 
-/// The checks `waits`, `hazards`, `registers`, `lds`, `metadata` and `strong-waits`. Findings come
-/// in the order of the code, once for each check and place.
+/// The checks `waits`, `hazards`, `registers`, `lds`, `metadata`, `layout` and `strong-waits`.
+/// Findings come in the order of the code, once for each check and place.
 std::vector<Finding> check(const CodeObject& code, const CheckOptions& options = {});
 
 struct FixedSource {
