@@ -179,6 +179,12 @@ TEST_F(Run, NamesAMissingEndOfProgram) {
               HasSubstr("is an s_endpgm missing?"));
 }
 
+TEST_F(Run, NamesTheCauseOfASlipInTheSource) {
+  folder.write("k.s", "v_mov_b32 v0, 1.0f\n.if cap.matrix_core\n.endif\n");
+  EXPECT_THAT(rasm({"run", "k.s", "--arch=gfx942", "--grid=1"}).err,
+              ::testing::AllOf(HasSubstr("takes no suffix"), HasSubstr("is misspelt")));
+}
+
 TEST_F(Run, WritesStatistics) {
   folder.write("k.s", kernel_source(find_target("gfx1100"), "v_mov_b32 v1, 1"));
   const Outcome outcome =

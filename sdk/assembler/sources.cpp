@@ -268,6 +268,8 @@ void Sources::abandon(const std::string& message, const char* at) {
 Diagnostic Sources::translate(const llvm::SMDiagnostic& diagnostic) const {
   Diagnostic result{.message = diagnostic.getMessage().str(), .location = location_of(diagnostic)};
   if (result.message == "while in macro instantiation") result.message = "expanded from here";
+  if (result.message == "expected absolute expression")
+    result.message += "; a name in this one is misspelt, defined only later, or an address";
   const std::string_view name = diagnostic.getFilename();
   if (!diagnostic.getLoc().isValid()) result.location.file = files_->front().name;
   if (name != expansion_name && name != inserted_name) return result;

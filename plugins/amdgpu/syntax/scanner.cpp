@@ -43,6 +43,8 @@ std::optional<f64> Scanner::take_real() {
       std::from_chars(position() + first, rest().end(), value,
                       hex ? std::chars_format::hex : std::chars_format::general);
   if (error != std::errc()) fail({position(), end}, "this number is out of the range of f64");
+  if ((peek(end - position()) | 32) == 'f' && !in_word(peek(end - position() + 1)))
+    fail({end, 1}, "a floating-point number takes no suffix");
   if (in_word(peek(end - position()))) return std::nullopt;
   skip(end - position());
   return negative ? -value : value;
