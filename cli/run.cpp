@@ -142,6 +142,7 @@ Runs a kernel from assembly, a code object or an offload bundle. SPEC is one of:
     outputs.push_back(output.path);
   }
   keep_apart(files, outputs);
+  keep_apart(buffers.inputs(), flags.reports());
 
   const std::vector<Diagnostic> findings = [&] {
     if (where == RunOn::hip) return rasm::run(where, module, kernel, launch);

@@ -145,6 +145,7 @@ launch = [{ name = "k", grid = 1, smoke = true, args = { type = "u64", value = 0
       {{"run", "k.s", "--grid=1", "--arg=out:k.s:u8:1"}, "would replace the input"},
       {{"run", "k.s", "--grid=1", "--arg=u64:0", "--report=./k.s"}, "would replace the input"},
       {{"run", "k.s", "--grid=1", "--arg=out:o:u8:1", "--stats=./o"}, "two outputs"},
+      {{"run", "k.s", "--grid=1", "--arg=in:k.toml", "--stats=k.toml"}, "would replace the input"},
       {{"test", "k.toml", "--junit=k.toml"}, "would replace the input"},
       {{"test", "k.toml", "--report=k.s"}, "would replace the input"},
       {{"exec", "./k.s", "--stats=k.s"}, "would replace the input"},

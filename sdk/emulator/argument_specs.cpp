@@ -55,7 +55,8 @@ void parse_value(std::string_view text, Spec& spec) {
   } else if (kind == "local") {
     spec.argument = Argument::local(ElementType::named("u32").parse(rest));
   } else if (kind == "bytes") {
-    const std::string contents = read_file(std::string(rest));
+    spec.input = rest;
+    const std::string contents = read_file(spec.input);
     const std::span bytes = as_bytes(contents);
     spec.argument = {.value = Bytes(bytes.begin(), bytes.end())};
   } else {
@@ -120,6 +121,7 @@ ArgumentSpecs::ArgumentSpecs(std::span<const std::string> specs, const Kernel& k
 
   for (std::size_t at = 0; at < parsed.size(); ++at) {
     const Spec& spec = parsed[at];
+    if (!spec.input.empty()) inputs_.push_back(spec.input);
     if (spec.argument.kind != Argument::Kind::pointer) continue;
     std::string name = buffer_name(spec, kernel, offsets[at], at);
     const Array array = spec.input.empty()

@@ -52,11 +52,14 @@ class ArgumentSpecs {
   ArgumentSpecs(std::span<const std::string> specs, const Kernel& kernel, DeviceMemory& memory,
                 Launch& launch);
 
+  /// The files that were read.
+  const std::vector<std::string>& inputs() const { return inputs_; }
   std::span<const Output> outputs() const { return outputs_; }
   /// Writes every output before it replaces any file.
   void save() const;
 
  private:
+  std::vector<std::string> inputs_;
   std::vector<Output> outputs_;
 };
 
