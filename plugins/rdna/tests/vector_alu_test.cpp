@@ -23,13 +23,12 @@ TEST_P(EarlyRdna, CompareWithDppIsIllegal) {
 }
 
 TEST_P(EarlyRdna, SixteenBitResultsKeepTheOtherHalf) {
-  expect_results(rig,
-                 {
-                     {"v_add_f16 v0, v1, v1", {old, 0x3c00}, old + 0x4000},
-                     {"v_cvt_f16_f32 v0, 1.0", {old}, old + 0x3c00},
-                     {"v_sat_pk_u8_i16 v0, v1", {old, 0x0100ffff}, 0xff00},
-                     {"v_pk_fmac_f16 v0, 0x40004000, v1", {0x3c003c00, 0x3c003c00}, 0x3c004200},
-                 });
+  expect_results(rig, {
+                          {"v_add_f16 v0, v1, v1", {old, 0x3c00}, old + 0x4000},
+                          {"v_cvt_f16_f32 v0, 1.0", {old}, old + 0x3c00},
+                          {"v_sat_pk_u8_i16 v0, v1", {old, 0x0100ffff}, 0xff00},
+                          {"v_pk_fmac_f16 v0, 2.0, v1", {0x3c003c00, 0x3c003c00}, 0x3c004200},
+                      });
 }
 
 class LateRdna : public LaneFixture {};
