@@ -33,6 +33,8 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir OUTPUT_VARIABL
 set(RASM_CLANG_RUNTIME ${resources}/lib/linux)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   add_link_options(-shared-libsan LINKER:-rpath,${RASM_CLANG_RUNTIME})
+  # Instrumented loops cannot be vectorised.
+  add_compile_options(-Wno-pass-failed)
 endif()
 
 # Every .cpp file at or below the current folder, tests aside.

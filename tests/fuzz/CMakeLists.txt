@@ -1,5 +1,7 @@
 add_library(rasm-fuzz-subjects STATIC files.cpp instructions.cpp machine_code.cpp subjects.cpp)
 target_include_directories(rasm-fuzz-subjects PUBLIC .)
+# Their own branches would only slow the search.
+target_compile_options(rasm-fuzz-subjects PRIVATE -fno-sanitize=all)
 target_link_libraries(rasm-fuzz-subjects PUBLIC rasm-test-support rasm::amdgpu PRIVATE Boost::headers)
 
 # libFuzzer mutates blindly unless the build has -fsanitize=fuzzer-no-link, as the preset does.
