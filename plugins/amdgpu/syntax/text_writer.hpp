@@ -44,8 +44,7 @@ class TextWriter {
     return at + 1;
   }
   static char* put(char* at, std::string_view words) {
-    std::memcpy(at, words.data(), words.size());
-    return at + words.size();
+    return at + words.copy(at, words.size());
   }
   static char* put(char* at, u32 number) {
     if (number >= small_numbers.size()) return std::to_chars(at, at + 10, number).ptr;

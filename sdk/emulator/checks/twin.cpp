@@ -88,8 +88,8 @@ void Twin::start(const Workgroup& workgroup) {
 
 void Twin::compare_lds(const Workgroup& workgroup) {
   GroupState& group = groups_[workgroup.slot];
-  group.lds_differs = group.lds_differs && std::memcmp(group.lds.data(), workgroup.lds.data(),
-                                                       workgroup.lds.size()) != 0;
+  group.lds_differs = group.lds_differs &&
+                      as_text(bytes_of(group.lds, workgroup.lds.size())) != as_text(workgroup.lds);
 }
 
 std::optional<RegisterId> Twin::differing_source(const Wave& wave, const TwinStep& step) {
