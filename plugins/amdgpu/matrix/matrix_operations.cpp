@@ -62,7 +62,7 @@ class MatrixBinder {
                          target_.has("matrix_saturates_with_fp16_overflow") &&
                          (type != MatrixType::f32 || has_broadcast_fields()));
     if (matrix_.sparse()) {
-      product.selectors = binder_.source(instruction_.src[2]);
+      product.selectors = binder_.source(per_lane_source(2));
       product.first_selector_bit = first_selector_bit();
     }
     if (matrix_.scaled()) {
@@ -106,10 +106,16 @@ class MatrixBinder {
            target_.has("matrix_flushes_denormals");
   }
 
+  /// The fields can name scalars too, but whole rows are read from there.
+  const Operand& per_lane_source(u32 source) const {
+    if (instruction_.src[source].per_lane()) return instruction_.src[source];
+    throw Error("A, B and the sparse indices must be in vector registers");
+  }
+
   /// A or B.
   Staged factor(u32 source) {
     const MatrixType type = source == 0 ? matrix_.a.type : matrix_.b.type;
-    Staged staged(binder_, instruction_.src[source]);
+    Staged staged(binder_, per_lane_source(source));
     if (const std::optional<QuadMap> map = source == 0 ? broadcast_of_a() : broadcast_of_b())
       staged.move_quads(*map);
     if (mode_flushes(1) || flushes_sums(1)) staged.flush_denormals(type);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "rasm/core/registry.hpp"
+#include "support/matchers.hpp"
 #include "support/matrix_rig.hpp"
 
 namespace rasm::testing {
@@ -65,6 +66,14 @@ TEST(Mfma, TakesCFromAConstantOrFromEitherRegisterFile) {
   EXPECT_EQ(rig.v(11)[63], 4U + 42);
   EXPECT_EQ(rig.v(12)[0], 8U + 100);
   EXPECT_EQ(rig.a(8)[0], 16U + 200);
+}
+
+TEST(Mfma, RefusesScalarsWhereItReadsRows) {
+  WaveRig rig("gfx942");
+  for (const char* text : {"v_mfma_i32_4x4x4_16b_i8 v[8:11], s12, v0, 0 unchecked",
+                           "v_mfma_i32_4x4x4_16b_i8 v[8:11], v0, m0, 0 unchecked",
+                           "v_smfmac_i32_32x32x32_i8 v[0:15], v[16:17], v[20:23], s0 unchecked"})
+    EXPECT_THAT([&] { rig.run(text); }, fails_with("sparse indices must be in vector registers"));
 }
 
 }  // namespace
