@@ -73,7 +73,8 @@ std::string seed_statement(Random& random) {
   constexpr std::array numbers{"n+1", "(n*2)>>1", "-1.5e3", "0x1.8p1", "~least", "lit(1)", "1/0"};
   const std::string words = seed_words(random);
   std::string text = take_words(words);
-  if (const std::size_t last = text.find_last_of(" :["); last != text.npos && random() % 4 == 0)
+  if (const std::size_t last = text.find_last_of(" :[");
+      last != std::string::npos && random() % 4 == 0)
     text.replace(last + 1, text.find_first_of("])", last) - last - 1, one_of(numbers, random));
   return words.front() + text;
 }
