@@ -43,9 +43,7 @@ class TextWriter {
     *at = c;
     return at + 1;
   }
-  static char* put(char* at, std::string_view words) {
-    return at + words.copy(at, words.size());
-  }
+  static char* put(char* at, std::string_view words) { return at + words.copy(at, words.size()); }
   static char* put(char* at, u32 number) {
     if (number >= small_numbers.size()) return std::to_chars(at, at + 10, number).ptr;
     std::memcpy(at, small_numbers[number].data(), 4);
