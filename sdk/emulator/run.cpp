@@ -180,6 +180,8 @@ bool Run::grant(u64 bytes) {
   return granted_ <= most_waiting_bytes && (granted_ += bytes) <= most_waiting_bytes;
 }
 
+bool Run::has_spare_thread() const { return clusters_ < thread_limit(*options_); }
+
 bool Run::recruit() {
   const std::scoped_lock lock(mutex_);
   if (thread_count_ == threads_ || next_cluster_ >= clusters_) return false;

@@ -81,6 +81,8 @@ class Run final : public RunContext {
   double share_before(u64 cluster) const { return static_cast<double>(cluster) / clusters_; }
   /// Asks for the memory of a cluster beyond a thread's first. False once the threads have had all.
   bool grant(u64 bytes);
+  /// Whether it may have more threads than it has clusters for.
+  bool has_spare_thread() const;
   /// Adds a thread if the launch may have more and there is work for it. False if not.
   bool recruit();
   /// Minds the timeout, cancellation and progress. False once the run is to stop.

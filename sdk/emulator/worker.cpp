@@ -65,7 +65,7 @@ class Worker final : Dispatcher {
   void work() {
     const Run::Clock::time_point start = Run::Clock::now();
     std::optional recruit_at = start + time_before_recruiting;
-    Scout scout(program_.patcher(), start, run_->options().threads == 1);
+    Scout scout(program_.patcher(), start, [this] { return run_->has_spare_thread(); });
     while (resident_ > 0 || admit()) {
       if (!run_round(scout.profile())) break;
       const Run::Clock::time_point now = Run::Clock::now();

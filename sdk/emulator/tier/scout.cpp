@@ -77,8 +77,11 @@ struct Scout::Candidate {
   }
 };
 
-Scout::Scout(Patcher& patcher, Clock::time_point now, bool alone)
-    : patcher_(&patcher), alone_(alone), start_(now), round_start_(now) {
+Scout::Scout(Patcher& patcher, Clock::time_point now, std::function<bool()> has_spare_thread)
+    : patcher_(&patcher),
+      has_spare_thread_(std::move(has_spare_thread)),
+      start_(now),
+      round_start_(now) {
   if (patcher.mode() == Jit::always) unwatched += shortest_interval;
   plan_next({});
 }
@@ -190,7 +193,7 @@ void Scout::compile(CodeCache::Order order) {
     credit = std::max(0.0, credit - 10 * Seconds(Clock::now() - start).count());
     compiling = false;
   };
-  const bool waits = alone_ || patcher_->mode() == Jit::always;
+  const bool waits = !has_spare_thread_() || patcher_->mode() == Jit::always;
   job_ =
       std::async(waits ? std::launch::deferred : std::launch::async | std::launch::deferred, job);
   if (job_.wait_for(0s) == std::future_status::deferred) job_.get();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <optional>
 #include <set>
@@ -18,8 +19,8 @@ class Scout {
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
 
-  /// With `alone`, the launch has asked for one thread, and that one does the compiling too.
-  Scout(Patcher& patcher, Clock::time_point now, bool alone);
+  /// Without a spare thread, this one compiles while the launch's others carry on.
+  Scout(Patcher& patcher, Clock::time_point now, std::function<bool()> has_spare_thread);
 
   /// For the next round; most often null.
   Profile* profile() { return profile_ ? &*profile_ : nullptr; }
@@ -43,7 +44,7 @@ class Scout {
   void compile(CodeCache::Order order);
 
   Patcher* patcher_;
-  bool alone_;
+  std::function<bool()> has_spare_thread_;
   Clock::time_point start_;
   Clock::time_point round_start_;
   u64 rounds_ = 0;
