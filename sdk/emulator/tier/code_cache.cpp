@@ -14,7 +14,7 @@ namespace rasm {
 namespace emulator {
 namespace {
 
-/// About 100 MB of code and records, which are never freed.
+/// Code and its records are never freed.
 constexpr u64 most_compiled_ops = u64{1} << 19;
 
 /// A module that is loaded again keeps its place within a page.
