@@ -150,7 +150,7 @@ class Linker {
     const RelocationKind* kind = find_relocation_kind(relocation.type);
     if (kind == nullptr) fail(section, relocation, "has an unknown type of relocation");
     slice(section.bytes, relocation.offset, kind->size, "a relocation");
-    if (!section.loaded()) return;
+    if (!section.loaded() && kind->base != RelocationKind::got) return;
     if (symbol.section == SHN_AMDGPU_LDS)
       fail(section, relocation, "is an LDS variable with no address; give it one with .set");
 

@@ -60,6 +60,12 @@ TEST(Linker, KeepsASectionThatIsNamedLikeItsOwn) {
   }
 }
 
+TEST(Linker, MakesATableEntryForASectionThatIsNotLoaded) {
+  const Bytes object =
+      llvm_object("gfx942", ".globl x\nx: s_endpgm\n.section .notes\n.long x@gotpcrel32@lo\n");
+  EXPECT_NE(as_text(link(elf::read(object))).find(".got"), std::string_view::npos);
+}
+
 TEST(Linker, RefusesToWriteOutGigabytesOfZeros) {
   const Bytes object = llvm_object("gfx942", ".data\n.long 1\n");
   constexpr u32 no_bits = 8;
