@@ -89,6 +89,9 @@ void check_batch(std::string_view target, u32 first_seed, u32 count) {
 
 class RandomKernelsTest : public ::testing::TestWithParam<std::size_t> {};
 
+// In the long mode, read a failing kernel's assembly first. LLVM 22 miscompiles about one in a
+// hundred: on RDNA it takes a d16 load from private memory for uniform, and it can lose the sign of
+// a zero in a packed constant.
 TEST_P(RandomKernelsTest, GiveTheHostsResults) {
   const u32 batch = long_mode() ? 10 : 1;
   const u32 batches = long_mode() ? 20 : 2;
