@@ -19,7 +19,8 @@ constexpr auto role_names =
     std::to_array<std::string_view>({"operand", "implicit", "addend", "lane", "mask", "data"});
 constexpr auto relation_names = std::to_array<std::string_view>(
     {"overlap", "same_registers", "other_registers", "same_key", "other_key", "with_later_result"});
-constexpr auto order_names = std::to_array<std::string_view>({"none", "completion", "results"});
+constexpr auto order_names =
+    std::to_array<std::string_view>({"none", "completion", "writes", "results"});
 constexpr auto condition_names = std::to_array<std::string_view>({"wave64", "replay"});
 constexpr auto wait_kind_names = std::to_array<std::string_view>({"symbols", "idle"});
 
@@ -204,7 +205,8 @@ class TableWriter {
     const std::string issued_by = match(event["issued_by"]);
     return fmt::format("  {{{}, {}, {}, {}, {}, {}, {}, {}}},\n", quoted(event["noun"].string()),
                        issued_by, match(event.find("drained_by")), counter - counters_.begin(),
-                       order >= 1, order == 2, flag(event, "holds_sources"), applicability(event));
+                       order % 2 == 1, order >= 2, flag(event, "holds_sources"),
+                       applicability(event));
   }
 
   std::string party(const std::optional<Node>& table) {

@@ -115,8 +115,10 @@ bool Counters::conflicts(const Operation& operation, const Footprint::Use& use, 
   const Event& event = rules_->events[operation.event];
   const bool queues_behind = event.ordered && (events & bit(operation.event)) != 0;
   if (event.holds_sources) return use.writes() && !queues_behind;
-  return use.reads() || !event.ordered_results ||
-         (events & ~source_events_) != bit(operation.event);
+  const u32 own = events & ~source_events_;
+  if (use.reads() || !event.ordered_results || !std::has_single_bit(own)) return true;
+  const Event& later = rules_->events[std::countr_zero(own)];
+  return !later.ordered_results || later.counter != event.counter;
 }
 
 void Counters::find_conflicts(const Footprint& instruction, u32 awaited) {

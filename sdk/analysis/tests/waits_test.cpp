@@ -71,6 +71,13 @@ constexpr Case cases[] = {
       flat_load_dword v3, v[0:1]
       s_waitcnt vmcnt(1) lgkmcnt(1)
       v_mov_b32 v4, v2 ; !)"},
+    {"LoadOverwritesAFlatLoadThatWasNotFromLds", "gfx90a", R"(
+      flat_load_dword v2, v[0:1]
+      s_waitcnt lgkmcnt(0)
+      global_load_dword v2, v[0:1], off
+      s_waitcnt vmcnt(0)
+      flat_load_dword v3, v[0:1]
+      global_load_dword v3, v[0:1], off ; !)"},
     {"FullCounterHoldsBackLaterOperations", "gfx942", R"(
       ds_read_b32 v1, v0
       ds_read_b32 v2, v0
