@@ -77,9 +77,14 @@ void check_batch(std::string_view target, u32 first_seed, u32 count) {
   const bool wave64 = processor.has("wave64") && first_seed / count % 2 == 1;
   for (const std::string level : {"-O0", "-O3"}) {
     SCOPED_TRACE(level + (wave64 ? " -mwavefrontsize64" : ""));
-    compile(source, folder / "gpu.co",
-            {level, "--target=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", target), "-nogpulib",
-             wave64 ? "-mwavefrontsize64" : "-w"});
+    std::vector<std::string> flags{level, "--target=amdgcn-amd-amdhsa",
+                                   fmt::format("-mcpu={}", target), "-nogpulib"};
+    if (wave64) flags.emplace_back("-mwavefrontsize64");
+    // LLVM 22 takes a d16 load from private memory for uniform. It makes none where there may be
+    // ECC.
+    if (level == "-O3")
+      flags.insert(flags.end(), {"-Xclang", "-target-feature", "-Xclang", "+sramecc-support"});
+    compile(source, folder / "gpu.co", flags);
     const std::string file = read_file(folder / "gpu.co");
     const CodeObject code(Bytes(as_bytes(file).begin(), as_bytes(file).end()));
     for (const Finding& finding : check(code)) ADD_FAILURE() << to_string(finding.diagnostic);
@@ -89,9 +94,7 @@ void check_batch(std::string_view target, u32 first_seed, u32 count) {
 
 class RandomKernelsTest : public ::testing::TestWithParam<std::size_t> {};
 
-// In the long mode, read a failing kernel's assembly first. LLVM 22 miscompiles about one in a
-// hundred: on RDNA it takes a d16 load from private memory for uniform, and it can lose the sign of
-// a zero in a packed constant.
+// In the long mode, read a failing kernel's assembly first: LLVM 22 can lose the sign of a zero.
 TEST_P(RandomKernelsTest, GiveTheHostsResults) {
   const u32 batch = long_mode() ? 10 : 1;
   const u32 batches = long_mode() ? 20 : 2;
